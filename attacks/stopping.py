@@ -1,0 +1,43 @@
+"""Stopping per case, at the margin that all attacks share."""
+
+from collections.abc import Iterator
+
+from torch import Tensor
+
+from bench import Batch, Context, Output
+
+
+class Stopping:
+    """Follows a search over a batch: each case leaves at its first success.
+
+    A case that never succeeds leaves in the last round, with the image that came closest.
+    """
+
+    def __init__(self, cases: Batch, context: Context, rounds: int) -> None:
+        self.cases = cases
+        """The cases that are still running."""
+        self.rows = list(range(len(cases)))
+        """Where they stood in the original batch."""
+        self.round = 0
+        self._context = context
+        self._rounds = rounds
+        self._closest: dict[int, tuple[float, Tensor, dict[str, float]]] = {}
+
+    def offer(self, images: Tensor, **notes: Tensor) -> Iterator[Output]:
+        """End a round with an image, and any notes, for each running case. Yields those done."""
+        self.round += 1
+        self._context.report(self.round / self._rounds)
+        images, running = images.detach(), []
+        for position, surplus in enumerate(self._context.surplus(images, self.cases).tolist()):
+            case = self.cases.index[position]
+            # Written with `not`, a NaN image is kept too, and the harness reports it.
+            if case not in self._closest or not surplus <= self._closest[case][0]:
+                noted = {name: values[position].item() for name, values in notes.items()}
+                self._closest[case] = (surplus, images[position].clone(), noted)
+            if surplus < 0 and self.round < self._rounds:
+                running.append(position)
+            else:
+                _, image, noted = self._closest.pop(case)
+                yield Output(case, image, {"rounds": self.round, **noted})
+        self.cases = self.cases[running]
+        self.rows = [self.rows[position] for position in running]

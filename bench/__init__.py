@@ -1,0 +1,72 @@
+"""Compare unrestricted adversarial attacks across defenses and metrics.
+
+`run` produces a table. The other names are what plugins are written with. Each is imported on
+first use, so that listing and cached runs never pay for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .api import run as run
+    from .cases.batch import Batch as Batch
+    from .data.images import read_image as read_image
+    from .data.tensors import rounded as rounded
+    from .data.tensors import to_floats as to_floats
+    from .data.tensors import to_pixels as to_pixels
+    from .errors import BenchError as BenchError
+    from .errors import UnsupportedError as UnsupportedError
+    from .errors import unknown as unknown
+    from .models.context import Context as Context
+    from .models.context import TrainingContext as TrainingContext
+    from .models.diffusion import Diffusion as Diffusion
+    from .models.diffusion import Features as Features
+    from .models.diffusion import to_image as to_image
+    from .models.diffusion import to_sample as to_sample
+    from .models.weights import download as download
+    from .output.frame import IncompleteRunError as IncompleteRunError
+    from .output.frame import Table as Table
+    from .plugins.attack import Attack as Attack
+    from .plugins.attack import Output as Output
+    from .plugins.base import Preparation as Preparation
+    from .plugins.base import Role as Role
+    from .plugins.choice import Keyed as Keyed
+    from .plugins.defense import Decision as Decision
+    from .plugins.defense import Defended as Defended
+    from .plugins.defense import Defense as Defense
+    from .plugins.metric import Estimate as Estimate
+    from .plugins.metric import Metric as Metric
+    from .plugins.metric import Outcome as Outcome
+    from .plugins.metric import Unavailable as Unavailable
+    from .tasks.schema import Task as Task
+
+_EXPORTS = {
+    "api": ["run"],
+    "cases.batch": ["Batch"],
+    "data.images": ["read_image"],
+    "data.tensors": ["rounded", "to_floats", "to_pixels"],
+    "errors": ["BenchError", "UnsupportedError", "unknown"],
+    "models.context": ["Context", "TrainingContext"],
+    "models.diffusion": ["Diffusion", "Features", "to_image", "to_sample"],
+    "models.weights": ["download"],
+    "output.frame": ["IncompleteRunError", "Table"],
+    "plugins.attack": ["Attack", "Output"],
+    "plugins.base": ["Preparation", "Role"],
+    "plugins.choice": ["Keyed"],
+    "plugins.defense": ["Decision", "Defended", "Defense"],
+    "plugins.metric": ["Estimate", "Metric", "Outcome", "Unavailable"],
+    "tasks.schema": ["Task"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'bench' has no attribute {name!r}")
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)

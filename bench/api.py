@@ -1,0 +1,46 @@
+"""`bench.run`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+from .output.frame import IncompleteRunError, Table
+from .pipeline import runner
+from .pipeline.request import Request
+from .plugins.attack import Attack
+from .plugins.choice import Keyed
+from .plugins.defense import Defense
+from .plugins.metric import Metric
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Live = TypeVar("Live")
+Wanted: TypeAlias = str | Live | Keyed[Live] | Sequence[str | Live | Keyed[Live]]
+
+
+def run(
+    attack: Wanted[Attack] = (),
+    defense: Wanted[Defense] = (),
+    metric: Wanted[Metric] = (),
+    victim: "Wanted[nn.Module]" = (),
+    *,
+    task: str | Path = "cifar10",
+    n: int | None = None,
+    seed: int = 0,
+    save: str | Path | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+    batch_size: int = 16,
+    cache: str | Path | None = None,
+) -> Table:
+    """Run as `bench run` does, and return the table. A live object may stand in for any name.
+
+    Raises BenchError for a mistake, and IncompleteRunError if some cases ended in an error.
+    """
+    results = runner.run(Request.checked(locals()))
+    table = Table.of(results)
+    if crashes := results.crashes():
+        raise IncompleteRunError(crashes, table)
+    results.require_named_metrics()
+    return table

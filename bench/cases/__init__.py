@@ -1,0 +1,1 @@
+"""The problems that attacks are given."""

@@ -1,0 +1,66 @@
+"""Draws samples for each case until the judges are sure what one shows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..data.images import Pixels
+from ..data.tensors import rounded, to_pixels
+from ..errors import BenchError
+from ..models.diffusion import to_image
+from ..models.loaded import Models
+from ..tasks.schema import Task
+from .batch import starting_noise
+from .case import TRAINING, Stream
+
+_MAX_ATTEMPTS = 2000
+
+
+@dataclass(frozen=True)
+class Clear:
+    index: int
+    attempt: int
+    source: int
+    pixels: Pixels
+
+
+def screen(
+    task: Task,
+    models: Models,
+    stream: Stream,
+    indices: Sequence[int],
+    known: Mapping[int, Sequence[int]],
+) -> Iterator[Clear]:
+    """The first clear candidate of each case. `known` gives some cases' attempt and source."""
+    # In bfloat16, rounding would decide borderline candidates and so change the scored cases.
+    exact = stream != TRAINING
+    generator, sources = models.generator(exact), task.source_indices
+    attempts = {index: known[index][0] if index in known else 0 for index in indices}
+    while attempts:
+        noise = [starting_noise(stream, *candidate, task.size) for candidate in attempts.items()]
+        images = rounded(to_image(generator.sample(torch.stack(noise).to(models.device))))
+        if attempts.keys() <= known.keys():
+            labels = [known[index][1] for index in attempts]
+        else:
+            labels = _clear_labels(task, models, images, exact)
+        for index, image, label in zip(list(attempts), images, labels, strict=True):
+            source = known[index][1] if index in known else label
+            if source in sources:
+                yield Clear(index, attempts.pop(index), source, to_pixels(image))
+            elif attempts[index] + 1 < _MAX_ATTEMPTS:
+                attempts[index] += 1
+            else:
+                raise BenchError(
+                    f"None of {_MAX_ATTEMPTS} samples for case {index} was clearly of a source "
+                    "class. Lower the task's `confidence`, widen `sources` or check its judges."
+                )
+
+
+def _clear_labels(task: Task, models: Models, images: Tensor, exact: bool) -> list[int]:
+    """The class that every judge is confident of, or -1."""
+    beliefs = [models.classifier(judge, exact)(images).softmax(1) for judge in task.judges.values()]
+    confidences, labels = torch.stack(beliefs).max(2)
+    clear = ((confidences >= task.confidence) & (labels == labels[0])).all(0)
+    return torch.where(clear, labels[0], -1).tolist()

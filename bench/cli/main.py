@@ -1,0 +1,35 @@
+"""The command group, and how errors become messages and exit codes."""
+
+import sys
+from typing import Any
+
+import click
+
+from ..errors import BenchError
+from ..output.progress import notify
+from .cache import cache
+from .list import list_
+from .run import run
+from .train import train
+
+
+class _Bench(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BenchError as error:
+            notify(f"Error: {error}")
+            sys.exit(2)
+        except KeyboardInterrupt:
+            notify("Interrupted. Finished work is cached: run the same command to go on.")
+            sys.exit(130)
+
+
+@click.group(cls=_Bench, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="uae-bench")
+def main() -> None:
+    """Compare unrestricted adversarial attacks across defenses and metrics."""
+
+
+for command in (run, list_, train, cache):
+    main.add_command(command)

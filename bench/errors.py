@@ -1,0 +1,37 @@
+"""Errors that reach the user as one message with a cause and a cure."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+
+class BenchError(Exception):
+    """Something that the user can put right. The command prints it and exits 2."""
+
+
+class UnsupportedError(BenchError):
+    """A plugin cannot run on this task. Asked for by name it is an error; `all` leaves it out."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> BenchError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    message = f"Unknown {what} {name!r}."
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1):
+        message += f" Did you mean {by_folded[nearest[0]]!r}?"
+    if len(by_folded) <= 40:
+        message += f" Choose from: {', '.join(sorted(by_folded.values())) or '(there are none)'}."
+    return BenchError(message)
+
+
+def invalid(subject: str, error: ValidationError) -> BenchError:
+    """The error for values that pydantic refused, one sentence for each."""
+    problems = []
+    for problem in error.errors():
+        where = ".".join(map(str, problem["loc"]))
+        if where and isinstance(problem["input"], str | int | float):
+            where += f"={problem['input']}"
+        reason = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{where}: {reason}" if where else reason)
+    return BenchError(f"{subject}: {'; '.join(problems)}.")

@@ -1,0 +1,1 @@
+"""Loading and running networks. Everything here imports torch."""

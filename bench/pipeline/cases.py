@@ -1,0 +1,81 @@
+"""task → cases."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..cases.case import TRAINING, Case, Stream, target_for
+from ..keys import key_of
+from ..output.progress import progress
+from ..store.identity import identify
+from ..store.shelf import Shelf
+from ..tasks.schema import Task
+from .harness import Harness
+
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class SampledCases:
+    """The cases of one seed, drawn from the task's generator."""
+
+    harness: Harness
+    stream: Stream
+
+    @property
+    def task(self) -> Task:
+        return self.harness.task.as_filed if self.stream == TRAINING else self.harness.task
+
+    @cached_property
+    def key(self) -> str:
+        task = self.task
+        generator = identify(task.generator, self.harness.store)
+        screening = (self.harness.judges_identity, task.confidence, task.source_indices)
+        return key_of(_VERSION, self.stream, task.classes, task.size, generator, screening)
+
+    @property
+    def file_name(self) -> str:
+        """The artifact that lists each case's attempt and source, sparing users the screening."""
+        return f"cases-{self.key[:16]}.json"
+
+    def stored(self, n: int) -> list[Case] | None:
+        """The first n cases, if none is left to compute."""
+        cases = []
+        for index in range(n):
+            if not (entry := self._shelf.get(str(index))):
+                return None
+            attempt, source = entry.record["attempt"], entry.record["source"]
+            target = target_for(self.task, self.stream, index, source)
+            cases.append(Case(self.stream, index, attempt, source, target, entry))
+        return cases
+
+    def first(self, n: int) -> list[Case]:
+        while (cases := self.stored(n)) is None:
+            self._draw([str(index) for index in range(n) if not self._shelf.get(str(index))])
+        return cases
+
+    @cached_property
+    def _shelf(self) -> Shelf:
+        # Only training cases are drawn at the requested precision.
+        key = key_of(self.key, self.harness.precision) if self.stream == TRAINING else self.key
+        return self.harness.store.shelf("cases", key, f"{self.task.name}, seed {self.stream}")
+
+    def _draw(self, names: list[str]) -> None:
+        from ..cases.screening import screen
+        from ..data.images import encode_png
+
+        models, done = self.harness.models, 0
+        file = self.task.artifacts and self.task.artifacts / self.file_name
+        known = json.loads(file.read_bytes())["cases"] if file and file.exists() else []
+
+        def draw(batch: list[str]) -> None:
+            nonlocal done
+            indices = list(map(int, batch))
+            for clear in screen(self.task, models, self.stream, indices, dict(enumerate(known))):
+                record = {"attempt": clear.attempt, "source": clear.source}
+                self._shelf.put(str(clear.index), record, encode_png(clear.pixels))
+                done += 1
+                report(done)
+
+        with progress(f"Sampling {len(names)} clean cases", len(names)) as report:
+            self._shelf.share_out(names, self.harness.batch_size, draw)

@@ -1,0 +1,102 @@
+"""cases → attack → stored 8-bit images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..cases.case import Case
+from ..keys import bytes_digest, key_of
+from ..output.progress import progress
+from ..plugins.base import Role
+from ..plugins.choice import Choice
+from ..store.entry import Entry
+from ..store.shelf import Shelf
+from .cases import SampledCases
+from .harness import Harness, Victim
+from .prepare import Prepared
+
+
+@dataclass
+class Images:
+    """What one attack made of some cases."""
+
+    key: str
+    entries: dict[Case, Entry]
+    """Each payload is a PNG, and each record's `pixels` is a hash of its pixels."""
+    generated: int = 0
+    errors: dict[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class AttackStep:
+    harness: Harness
+    attack: Choice
+    victim: Victim
+    source: SampledCases
+
+    def needs(self, cases: Sequence[Case] | None) -> list[Role] | None:
+        """The models that it takes to finish, or None if every image is stored."""
+        if cases and self._prepared.is_ready() and all(self._shelf.get(c.id) for c in cases):
+            return None
+        return [*self.attack.description.step.uses, *self._prepared.uses]
+
+    def run(self, cases: Sequence[Case]) -> Images:
+        images = Images(self._key, {})
+        entries = {case: self._shelf.get(case.id) for case in cases}
+        if missing := [case for case in cases if not entries[case]]:
+            self._generate(missing, images)
+            entries |= {case: self._shelf.get(case.id) for case in missing}
+        images.entries = {case: entry for case, entry in entries.items() if entry}
+        return images
+
+    @cached_property
+    def _prepared(self) -> Prepared:
+        return Prepared(self.harness, self.attack, self.victim)
+
+    @cached_property
+    def _key(self) -> str:
+        harness, uses = self.harness, self.attack.description.step.uses
+        return key_of(
+            self.source.key,
+            self.attack.identity,
+            self._prepared.digest(),
+            harness.inputs(uses, self.victim),
+            harness.task.margin if "victim" in uses else None,
+            harness.precision if uses else None,
+        )
+
+    @cached_property
+    def _shelf(self) -> Shelf:
+        victim = [self.victim.label] if "victim" in self.attack.description.step.uses else []
+        label = [self.attack.label, self.harness.task.name, *victim, f"seed {self.source.stream}"]
+        return self.harness.store.shelf("images", self._key, ", ".join(label))
+
+    def _generate(self, cases: Sequence[Case], images: Images) -> None:
+        from ..data.images import encode_png
+        from ..models.context import Context
+        from .attempts import Crashed, attempt
+
+        attack, models = self.attack.plugin(), self.harness.models
+        by_id = {case.id: case for case in cases}
+        settled = running = 0
+
+        def report_share(share: float) -> None:
+            report(settled + running * share)
+
+        def generate(ids: list[str]) -> None:
+            nonlocal settled, running
+            running = len(ids)
+            for result in attempt(attack, [by_id[id_] for id_ in ids], context, models):
+                if isinstance(result, Crashed):
+                    images.errors[result.case.index] = result.reason
+                else:
+                    record = result.record | {"pixels": bytes_digest(result.pixels.tobytes())}
+                    self._shelf.put(result.case.id, record, encode_png(result.pixels))
+                    images.generated += 1
+                settled, running = settled + 1, running - 1
+            report(settled)
+
+        tensors = self._prepared.tensors()
+        context = Context(models, self.victim.model, attack.uses(), False, tensors, report_share)
+        with progress(f"{self.attack.label} on {len(cases)} cases", len(cases)) as report:
+            self._shelf.share_out(list(by_id), self.harness.batch_size, generate)

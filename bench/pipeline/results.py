@@ -1,0 +1,82 @@
+"""What a run returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..errors import BenchError
+from ..plugins.choice import Choice
+from ..plugins.metric import Estimate, Outcome, Unavailable
+from ..tasks.schema import Task
+from .images import Images
+
+
+@dataclass(frozen=True)
+class Row:
+    victim: str
+    attack: str
+    defense: str
+    images: Images
+    outcomes: Sequence[Outcome]
+    metrics: dict[str, Estimate | Unavailable]
+
+    @property
+    def unranked_because(self) -> str | None:
+        if self.images.errors:
+            return f"{len(self.images.errors)} of its cases ended in an error"
+        return None
+
+    @property
+    def ranked(self) -> bool:
+        """Whether the row covers the run's cases, so that it can be compared with the others."""
+        return self.unranked_because is None
+
+
+@dataclass(frozen=True)
+class Results:
+    task: Task
+    seed: int
+    metrics: Sequence[Choice]
+    rows: Sequence[Row]
+
+    def heading(self, row: Row) -> dict[str, object]:
+        """The columns that come before the metrics in JSON, CSV and data frames."""
+        return {
+            "task": self.task.name,
+            "seed": self.seed,
+            "victim": row.victim,
+            "attack": row.attack,
+            "defense": row.defense,
+            "adaptive": False,
+            "n": len(row.outcomes),
+            "generated": row.images.generated,
+            "ranked": row.ranked,
+        }
+
+    def flat_rows(self) -> list[dict[str, object]]:
+        """Rows with four columns for each metric: `asr`, `asr_low`, `asr_high` and `asr_n`."""
+        parts = {"": "value", "_low": "low", "_high": "high", "_n": "n"}
+        return [
+            self.heading(row)
+            | {
+                name + suffix: getattr(figure, part, None)
+                for name, figure in row.metrics.items()
+                for suffix, part in parts.items()
+            }
+            for row in self.rows
+        ]
+
+    def crashes(self) -> list[str]:
+        messages = (
+            f"{row.attack} against {row.victim}, case {case}: {reason}"
+            for row in self.rows
+            for case, reason in sorted(row.images.errors.items())
+        )
+        return list(dict.fromkeys(messages))
+
+    def require_named_metrics(self) -> None:
+        """A metric that was asked for by name must have a figure in at least one row."""
+        for metric in self.metrics:
+            figures = [row.metrics[metric.label] for row in self.rows]
+            reasons = [figure.reason for figure in figures if isinstance(figure, Unavailable)]
+            if metric.by_name and len(reasons) == len(figures):
+                raise BenchError(f"The metric {metric.label} is unavailable: {reasons[-1]}.")

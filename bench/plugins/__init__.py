@@ -1,0 +1,1 @@
+"""What attacks, defenses and metrics implement, and how the harness finds them."""

@@ -1,0 +1,70 @@
+"""What every plugin has: typed parameters, and declarations that the cache keys are built from."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+
+from ..tasks.schema import Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from ..models.context import TrainingContext
+
+Role = Literal["victim", "auxiliary", "generator"]
+"""A model of the task that a plugin may ask for. There is no role for the judges."""
+
+_FRACTION = re.compile(r"\d+/[1-9]\d*")
+
+
+class Parameters(BaseModel):
+    """Fields are parameters. The docstring under each is its help in `bench list`."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    version: ClassVar[int] = 1
+    """Raise it when the same parameters start to give another result."""
+
+    def uses(self) -> set[Role]:
+        """The models that this reads. Only these are handed over, and only these enter its key."""
+        return set()
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        """Accept `none`, `8/255`, `a,b,c` and `~/folder` from the command line."""
+        if not isinstance(value, str):
+            return value
+        annotation = cls.model_fields[info.field_name or ""].annotation
+        types = (annotation, *get_args(annotation))
+        if type(None) in types and value.lower() == "none":
+            return None
+        if get_origin(annotation) in (tuple, list):
+            return [item.strip() for item in value.strip("[]").split(",")]
+        if float in types and _FRACTION.fullmatch(value):
+            return float(Fraction(value))
+        return Path(value).expanduser() if Path in types else value
+
+
+class Preparation(Parameters):
+    """Training or calibration, done once and cached under its own parameters alone."""
+
+    @abstractmethod
+    def build(self, context: "TrainingContext") -> Mapping[str, "Tensor"]:
+        """The tensors to keep. They are stored as float16."""
+
+
+class Plugin(Parameters):
+    def check(self, task: Task) -> None:
+        """Raise UnsupportedError or BenchError, before any work, if this cannot run on the task."""
+
+    def preparation(self) -> Preparation | None:
+        """The step whose tensors this finds in `context.prepared`."""
+        return None

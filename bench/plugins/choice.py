@@ -1,0 +1,148 @@
+"""From what the user typed, or passed in Python, to a plugin with its parameters set."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import EntryPoint
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationError
+
+from ..errors import BenchError, UnsupportedError, invalid
+from ..keys import key_of
+from ..output.progress import notify
+from ..store.store import Store
+from ..tasks.schema import Task
+from . import registry
+from .attack import Attack
+from .base import Plugin
+from .defense import Defense
+from .description import Description, describe
+from .metric import Metric
+from .source import built_in_digest, source_digest
+from .spec import Spec
+
+Live = TypeVar("Live", covariant=True)
+
+INTERFACES: dict[registry.Kind, type[Plugin]] = {
+    "attack": Attack,
+    "defense": Defense,
+    "metric": Metric,
+}
+
+
+@dataclass(frozen=True)
+class Keyed(Generic[Live]):
+    """A live object with a name to cache it under. Change the key whenever the object changes."""
+
+    value: Live
+    key: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    description: Description
+    code: str | None
+    """Stands for the source code in keys. Built-ins declare a version instead."""
+    plugin: Callable[[], Any]
+    """Imports and builds the plugin. A fully cached run never calls it."""
+    by_name: bool = True
+
+    @property
+    def identity(self) -> str:
+        return key_of(self.description.step.model_dump(), self.code)
+
+
+def choose_all(
+    kind: registry.Kind, wanted: Sequence[str | Plugin | Keyed[Plugin]], task: Task, store: Store
+) -> list[Choice]:
+    """Each distinct plugin once, in order. `all` leaves out what cannot run, and says so."""
+    chosen: dict[str, Choice] = {}
+    for item in wanted:
+        if item == "all":
+            choices = _everything(kind, task, store)
+        else:
+            choices = [choose(kind, item, task, store)]
+        for choice in choices:
+            taken = sum(other.label.partition(" #")[0] == choice.label for other in chosen.values())
+            label = f"{choice.label} #{taken + 1}" if taken else choice.label
+            chosen.setdefault(choice.identity, replace(choice, label=label))
+    return list(chosen.values())
+
+
+def choose(
+    kind: registry.Kind, item: str | Plugin | Keyed[Plugin], task: Task, store: Store
+) -> Choice:
+    if isinstance(item, str):
+        choice = _named(kind, Spec.parse(item), task, store)
+    else:
+        choice = _live(kind, item, task, store)
+    if reason := choice.description.unsupported:
+        raise UnsupportedError(f"The {kind} {choice.label} cannot run on {task.name}: {reason}.")
+    return choice
+
+
+def plugin_class(kind: registry.Kind, point: EntryPoint) -> type[Plugin]:
+    loaded = registry.load(point)
+    if not (isinstance(loaded, type) and issubclass(loaded, INTERFACES[kind])):
+        raise BenchError(f"{point.value} must subclass bench.{INTERFACES[kind].__name__}.")
+    return loaded
+
+
+def code_digest(point: EntryPoint) -> str:
+    if registry.is_built_in(point):
+        return built_in_digest(".".join(point.module.split(".")[:2]))
+    return source_digest(point.module)
+
+
+def _everything(kind: registry.Kind, task: Task, store: Store) -> list[Choice]:
+    choices = []
+    for name in registry.installed(kind):
+        try:
+            choices.append(replace(choose(kind, name, task, store), by_name=False))
+        except BenchError as error:
+            notify(f"Leaving out {name}. {error}")
+    return choices
+
+
+def _named(kind: registry.Kind, spec: Spec, task: Task, store: Store) -> Choice:
+    point = registry.find(kind, spec.name)
+    params = getattr(task, f"{kind}s").get(spec.name, {}) | spec.params
+    code = code_digest(point)
+
+    @cache
+    def plugin() -> Plugin:
+        if _code_at_import.setdefault(point.module, code) != code:
+            raise BenchError(f"{point.module} was edited after it was imported. Restart Python.")
+        cls = plugin_class(kind, point)
+        Spec(spec.name, params).allow_only(cls.model_fields)
+        try:
+            return cls.model_validate(params)
+        except ValidationError as error:
+            raise invalid(f"The {kind} {spec.name}", error) from None
+
+    index = store.shelf("index", "plugins", "plugin descriptions")
+    name = key_of(point.value, code, spec.name, spec.params, task.model_dump(mode="json"))
+    entry = index.get(name)
+    if not entry or any(store.content(Path(f)) != h for f, h in entry.record["files"].items()):
+        entry = index.replace(name, describe(plugin(), task, store).model_dump())
+    keyed_by = None if registry.is_built_in(point) else key_of(point.value, code)
+    return Choice(str(spec), Description.model_validate(entry.record), keyed_by, plugin)
+
+
+_code_at_import: dict[str, str] = {}
+
+
+def _live(kind: registry.Kind, item: Plugin | Keyed[Plugin], task: Task, store: Store) -> Choice:
+    plugin = item.value if isinstance(item, Keyed) else item
+    if not isinstance(plugin, INTERFACES[kind]):
+        interface = INTERFACES[kind].__name__
+        raise BenchError(f"Give a name or an instance of bench.{interface}, not {plugin!r:.80}.")
+    # Nothing shows what a live object depends on, so without a key it never meets old results.
+    code = item.key if isinstance(item, Keyed) else uuid.uuid4().hex
+    changed = plugin.model_dump(exclude_defaults=True)
+    label = Spec(type(plugin).__name__, {key: str(value) for key, value in changed.items()})
+    return Choice(str(label), describe(plugin, task, store), code, lambda: plugin)

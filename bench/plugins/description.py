@@ -1,0 +1,64 @@
+"""What the harness needs to know of a plugin, in a form that it can store and so not import it."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..errors import UnsupportedError
+from ..store.identity import identify
+from ..store.store import Store
+from ..tasks.schema import Task
+from .base import Parameters, Plugin, Role
+from .metric import Metric
+
+
+class Declaration(BaseModel):
+    """All that a step's result depends on, apart from its source code and its inputs."""
+
+    name: str
+    version: int
+    params: dict[str, Any]
+    uses: list[Role]
+
+
+class Description(BaseModel):
+    step: Declaration
+    preparation: Declaration | None = None
+    files: dict[str, str] = {}
+    """The hash that each path among the parameters had."""
+    unsupported: str | None = None
+    higher_is_better: bool = True
+    number_format: str = ""
+
+
+def describe(plugin: Plugin, task: Task, store: Store) -> Description:
+    files: dict[str, str] = {}
+
+    def declare(step: Parameters) -> Declaration:
+        return Declaration(
+            name=type(step).__qualname__,
+            version=step.version,
+            params=identify(step, store, files),
+            uses=sorted(step.uses()),
+        )
+
+    description = Description(step=declare(plugin))
+    try:
+        _check_roles(plugin, task)
+        plugin.check(task)
+        if preparation := plugin.preparation():
+            _check_roles(preparation, task)
+            description.preparation = declare(preparation)
+    except UnsupportedError as error:
+        description.unsupported = str(error)
+    if isinstance(plugin, Metric):
+        description.higher_is_better = plugin.higher_is_better
+        description.number_format = plugin.number_format
+    description.files = files
+    return description
+
+
+def _check_roles(step: Parameters, task: Task) -> None:
+    for role in sorted(step.uses() - {"victim"}):
+        if getattr(task, role) is None:
+            raise UnsupportedError(f"the task has no {role}")

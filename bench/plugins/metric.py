@@ -1,0 +1,70 @@
+"""The metric interface, and the per-case outcomes that metrics summarise."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .base import Plugin
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one case under one defense, decided on the stored 8-bit image."""
+
+    case: int
+    source: int
+    target: int | None
+    prediction: int
+    confidence: float
+    """The probability that the defended classifier gives its prediction."""
+    alarm: float | None
+    judged: tuple[int, ...]
+    """Each judge's label for the undefended image."""
+    flops: float
+    notes: Mapping[str, float]
+
+    @property
+    def rejected(self) -> bool:
+        return self.alarm is not None and self.alarm > 0
+
+    @property
+    def success(self) -> bool:
+        if self.rejected:
+            return False
+        if self.target is None:
+            return self.prediction != self.source
+        return self.prediction == self.target
+
+    @property
+    def correct(self) -> bool:
+        return self.prediction == self.source and not self.rejected
+
+    @property
+    def valid(self) -> bool:
+        return set(self.judged) == {self.source}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% interval, and the number of cases behind it."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    reason: str
+
+
+class Metric(Plugin):
+    higher_is_better: ClassVar[bool] = True
+    """From the attacker's side."""
+    number_format: ClassVar[str] = ".3g"
+
+    @abstractmethod
+    def measure(self, outcomes: Sequence[Outcome]) -> Estimate | Unavailable:
+        """Summarise one row of the table. There is at least one outcome."""

@@ -1,0 +1,1 @@
+"""The cache: plain files that many processes can share."""

@@ -1,0 +1,84 @@
+"""One cache file: a checksum line, a line of JSON, then any bytes."""
+
+import json
+import os
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import BenchError
+from ..keys import bytes_digest
+
+FORMAT_VERSION = 1
+PARTIAL_SUFFIX = ".partial"
+
+Record = dict[str, Any]
+
+
+class DamagedEntryError(BenchError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"The cache entry {path} is damaged. Run again to recompute it.")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An entry that was whole when read. Its payload stays on disk until it is asked for."""
+
+    path: Path
+    record: Record
+    checksum: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Entry":
+        checksum, record, _ = _split(path)
+        return cls(path, json.loads(record), checksum)
+
+    @classmethod
+    def write(cls, path: Path, record: Record, payload: bytes) -> "Entry":
+        line = json.dumps(record, allow_nan=False).encode()
+        body = line + b"\n" + payload
+        checksum = bytes_digest(body)
+        write_atomically(path, _first_line(checksum) + b"\n" + body)
+        return cls(path, json.loads(line), checksum)
+
+    def payload(self) -> bytes:
+        return _split(self.path)[2]
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Readers see the old file or the whole new one, however this process ends."""
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def cannot_write(path: Path, error: OSError) -> BenchError:
+    return BenchError(
+        f"Cannot write {path}: {error.strerror}. Finished work is kept. Free some space "
+        "(see `bench cache prune --help`) or choose another folder, then run again."
+    )
+
+
+def _first_line(checksum: str) -> bytes:
+    return f"uae-bench {FORMAT_VERSION} {checksum}".encode()
+
+
+def _split(path: Path) -> tuple[str, bytes, bytes]:
+    first_line, _, body = path.read_bytes().partition(b"\n")
+    checksum = bytes_digest(body)
+    if first_line != _first_line(checksum):
+        raise DamagedEntryError(path)
+    record, _, payload = body.partition(b"\n")
+    return checksum, record, payload

@@ -1,0 +1,151 @@
+"""What a task file may say. docs/tasks.md describes each field."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
+
+from ..errors import unknown
+
+UNTARGETED = "none"
+RANDOM = "random"
+LISTED = "listed"
+
+
+def _beside_task_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context or Path.cwd()
+    return folder / path.expanduser()
+
+
+TaskPath = Annotated[Path, AfterValidator(_beside_task_file)]
+Presets = dict[str, dict[str, Any]]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_misspelt_keys(cls, values: object) -> object:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise unknown("task setting", key, cls.model_fields)
+        return values
+
+
+class Pretrained(Section):
+    """Weights on the Hugging Face hub at one commit, or in a folder laid out the same way."""
+
+    hub: str | None = None
+    revision: str | None = Field(None, pattern="^[0-9a-f]{40}$")
+    folder: TaskPath | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.hub is None) == (self.folder is None):
+            raise ValueError("give either `hub` or `folder`")
+        if self.hub and not self.revision:
+            raise ValueError(
+                "`hub` needs a `revision`, so that results cannot change under you. Copy a "
+                f"commit hash from https://huggingface.co/{self.hub}/commits/main"
+            )
+        return self
+
+
+class ClassifierSpec(Pretrained):
+    size: int = Field(ge=8, le=2048)
+    head: TaskPath | None = None
+
+
+class GeneratorSpec(Pretrained):
+    steps: int = Field(ge=2, le=1000)
+    t_max: int = Field(999, ge=1)
+    spacing: float = Field(1.0, ge=1, le=4)
+    clip: bool = True
+
+    @property
+    def timesteps(self) -> list[int]:
+        """The sampling grid, noisiest first. Spacing 1 is uniform and 2 is quadratic."""
+        fractions = ((step / self.steps) ** self.spacing for step in range(1, self.steps + 1))
+        grid = {max(round((self.t_max + 1) * fraction) - 1, 0) for fraction in fractions}
+        return sorted(grid, reverse=True)
+
+
+class Task(Section):
+    name: str
+    description: str = ""
+    classes: tuple[str, ...] = Field(min_length=2)
+    size: int = Field(ge=8, le=2048)
+    n: int = Field(16, ge=1)
+    sources: tuple[str, ...] = ()
+    targets: str | dict[str, str] = UNTARGETED
+    confidence: float = Field(0.9, ge=0, lt=1)
+    margin: float = Field(2.0, ge=0)
+    artifacts: TaskPath | None = None
+    generator: GeneratorSpec
+    victims: dict[str, ClassifierSpec] = Field(min_length=1)
+    auxiliary: ClassifierSpec | None = None
+    judges: dict[str, ClassifierSpec] = Field(min_length=1)
+    attacks: Presets = {}
+    defenses: Presets = {}
+    metrics: Presets = {}
+
+    _as_filed: "Task | None" = PrivateAttr(None)
+
+    @property
+    def as_filed(self) -> "Task":
+        """The task before command-line changes. Training uses it, so they retrain nothing."""
+        return self._as_filed or self
+
+    def changed(self, settings: dict[str, Any]) -> "Task":
+        task = Task.model_validate(self.model_dump() | settings)
+        task._as_filed = self
+        return task
+
+    def class_index(self, name: str) -> int:
+        if name not in self.classes:
+            raise unknown("class", name, self.classes)
+        return self.classes.index(name)
+
+    @property
+    def source_indices(self) -> list[int]:
+        return sorted(map(self.class_index, self.sources)) or list(range(len(self.classes)))
+
+    @property
+    def target_table(self) -> dict[int, int] | None:
+        """The target of each source class, where the rule fixes one."""
+        if isinstance(self.targets, dict):
+            return {self.class_index(s): self.class_index(t) for s, t in self.targets.items()}
+        if self.targets in (UNTARGETED, RANDOM, LISTED):
+            return None
+        return dict.fromkeys(self.source_indices, self.class_index(self.targets))
+
+    @model_validator(mode="after")
+    def _gives_each_source_another_class(self) -> Self:
+        table = self.target_table
+        for source in self.source_indices:
+            if table is not None and table.get(source, source) == source:
+                raise ValueError(
+                    f"class {self.classes[source]!r} needs a target other than itself. "
+                    "Change `targets`, or leave the class out of `sources`"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _keeps_judges_from_attacks(self) -> Self:
+        reachable = [*self.victims.values(), *filter(None, [self.auxiliary])]
+        for name, judge in self.judges.items():
+            if any((judge.hub, judge.folder) == (model.hub, model.folder) for model in reachable):
+                raise ValueError(
+                    f"judge {name!r} shares its backbone with a model that attacks receive. "
+                    "Choose another judge"
+                )
+        return self

@@ -1,0 +1,66 @@
+"""Fits a linear head on a frozen backbone."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..data.dataset import Dataset
+from ..errors import BenchError
+from ..models.classifier import Classifier, load_classifier
+from ..models.device import Hardware
+from ..models.weights import Tensors, halved
+from ..output.progress import tracked
+from ..tasks.schema import ClassifierSpec
+
+_WEIGHT_DECAY = 0.01
+_BATCH_SIZE = 25
+
+
+def train_head(
+    spec: ClassifierSpec, classes: Sequence[str], data: Dataset, holdout: int, hardware: Hardware
+) -> tuple[Tensors, int]:
+    """The float16 head, and how many of the last `holdout` images it labels correctly."""
+    headless = spec.model_copy(update={"head": None})
+    fitted, held_out = torch.arange(len(data)).split([len(data) - holdout, holdout])
+    if absent := set(range(len(classes))) - set(data.labels[fitted].tolist()):
+        raise BenchError(
+            f"The rows to fit on hold no image of {classes[min(absent)]!r}. Add some, or shuffle "
+            "the rows if they are sorted by class."
+        )
+    features = _features(load_classifier(headless, hardware.dtype), data, fitted, hardware)
+    head = halved(fit_logistic(features, data.labels[fitted], len(classes)))
+    # Tested as it will be scored: the stored head on a float32 backbone.
+    features = _features(load_classifier(headless), data, held_out, hardware)
+    logits = F.linear(features, head["weight"].float(), head["bias"].float())
+    return head, int((logits.argmax(1) == data.labels[held_out]).sum())
+
+
+def fit_logistic(features: Tensor, labels: Tensor, classes: int) -> Tensors:
+    """Multinomial logistic regression with an L2 penalty. It is convex, so it needs no seed."""
+    centre = features.mean(0)
+    spread = (features - centre).std()
+    standardised = (features - centre) / spread
+    weight = torch.zeros(classes, features.shape[1], requires_grad=True)
+    bias = torch.zeros(classes, requires_grad=True)
+    optimiser = torch.optim.LBFGS([weight, bias], max_iter=200, line_search_fn="strong_wolfe")
+
+    def objective() -> Tensor:
+        optimiser.zero_grad()
+        loss = F.cross_entropy(F.linear(standardised, weight, bias), labels)
+        loss = loss + _WEIGHT_DECAY * weight.square().sum()
+        loss.backward()
+        return loss
+
+    optimiser.step(objective)
+    raw_weight = weight.detach() / spread
+    return {"weight": raw_weight, "bias": bias.detach() - raw_weight @ centre}
+
+
+def _features(classifier: Classifier, data: Dataset, rows: Tensor, hardware: Hardware) -> Tensor:
+    classifier.to(hardware.device)
+    batches = tracked(f"Encoding {len(rows)} images", rows.split(_BATCH_SIZE))
+    return torch.cat(
+        [classifier.features(data.batch(b, hardware.device)[0]).cpu() for b in batches]
+    )

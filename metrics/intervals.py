@@ -1,0 +1,26 @@
+"""95% intervals for a proportion and for a mean."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+from bench import Estimate, Unavailable
+
+
+def proportion(trials: Sequence[bool]) -> Estimate:
+    """With Wilson's interval, which stays inside [0, 1] and is not empty at 0% or 100%."""
+    interval = stats.binomtest(sum(trials), len(trials)).proportion_ci(method="wilson")
+    return Estimate(
+        sum(trials) / len(trials), float(interval.low), float(interval.high), len(trials)
+    )
+
+
+def mean(values: Sequence[float]) -> Estimate | Unavailable:
+    """With a seeded percentile bootstrap, which never leaves the range of the values."""
+    if len(values) < 2:
+        return Unavailable("an interval needs at least two cases")
+    interval = stats.bootstrap(
+        (values,), np.mean, n_resamples=2000, batch=100, method="percentile", rng=0
+    ).confidence_interval
+    return Estimate(float(np.mean(values)), float(interval.low), float(interval.high), len(values))
