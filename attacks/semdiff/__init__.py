@@ -1,0 +1,1 @@
+"""SemDiff: adversarial edits along semantic attributes of a diffusion model."""
