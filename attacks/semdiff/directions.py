@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bench import download
+from bench import BenchError, download
 
 from .transforms import TRANSFORMS
 
@@ -43,6 +43,8 @@ class Clip:
     """CLIP's two encoders, giving embeddings of unit length."""
 
     def __init__(self, folder: Path, device: torch.device) -> None:
+        if missing := [file for file in _CLIP_FILES if not (folder / file).is_file()]:
+            raise BenchError(f"The CLIP folder {folder} lacks {' and '.join(missing)}.")
         # Imported here because it takes a second, and only training on text needs it.
         import open_clip
 

@@ -82,4 +82,5 @@ class TrainingContext(Context):
     def batches(self, n: int, size: int) -> Iterator[Batch]:
         """The first n training cases, which no seed ever scores."""
         cases = self._cases(n)
+        self.report(0)  # Sampling them says nothing about the time that training takes.
         return (Batch.of(cases[first : first + size], self.device) for first in range(0, n, size))

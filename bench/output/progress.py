@@ -17,7 +17,10 @@ def notify(message: str) -> None:
 
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[[float], None]]:
-    """Show a bar with the time left. Yields a function that takes the amount done so far."""
+    """Show a bar with the time left. Yields a function that takes the amount done so far.
+
+    Reporting 0 restarts the clock.
+    """
     # Imported here because a fully cached run shows no progress.
     from rich import progress as bars
     from rich.console import Console
@@ -37,11 +40,13 @@ def progress(title: str, total: int) -> Iterator[Callable[[float], None]]:
         disable=not (console.is_terminal or console.is_jupyter),
     )
     task = display.add_task(title, total=total)
-    display.advance(task, 0)  # A first sample, so that one more gives an estimate.
     logged = time.monotonic()
 
     def report(done: float) -> None:
         nonlocal logged
+        if done == 0:
+            display.reset(task)
+            display.advance(task, 0)  # A first sample, so that one more gives an estimate.
         display.update(task, completed=done)
         # A log file cannot redraw a line, so it gets a new one now and then.
         if display.disable and time.monotonic() - logged > _LOG_EVERY_SECONDS:
@@ -49,6 +54,7 @@ def progress(title: str, total: int) -> Iterator[Callable[[float], None]]:
             logged = time.monotonic()
 
     with display:
+        report(0)
         yield report
 
 

@@ -19,7 +19,7 @@ Record = dict[str, Any]
 
 class DamagedEntryError(BenchError):
     def __init__(self, path: Path) -> None:
-        super().__init__(f"The cache entry {path} is damaged. Run again to recompute it.")
+        super().__init__(f"The cache entry {path} is damaged or gone. Run again to recompute it.")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,10 @@ class Entry:
         return cls(path, json.loads(line), checksum)
 
     def payload(self) -> bytes:
-        return _split(self.path)[2]
+        try:
+            return _split(self.path)[2]
+        except FileNotFoundError:
+            raise DamagedEntryError(self.path) from None
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -1,0 +1,181 @@
+import json
+
+import pytest
+import torch
+from diffusers import DDIMScheduler
+from safetensors.torch import save_file
+
+from bench import BenchError, Context
+from bench.attacks.semdiff.attack import SemDiff
+from bench.attacks.semdiff.directions import Clip, TextDirection
+from bench.attacks.semdiff.editing import AttributeSettings
+from bench.attacks.semdiff.sampler import Sampler
+from bench.attacks.semdiff.transforms import TRANSFORMS
+from bench.cases.batch import Batch
+from bench.cases.case import TRAINING
+from bench.pipeline.cases import SampledCases
+from tests.reference import semdiff as reference
+
+
+@pytest.fixture
+def offered(monkeypatch):
+    """The images of every pass. No case stops early, and the last pass counts as its closest."""
+    passes = []
+
+    def surplus(self, images, cases):
+        passes.append(images.clone())
+        return torch.full((len(cases),), -1 / len(passes))
+
+    monkeypatch.setattr(Context, "surplus", surplus)
+    return passes
+
+
+@pytest.mark.parametrize("layer", [0, 1, 2])
+def test_zero_weights_without_boost_equal_diffusers_ddim(set_up, task_file, layer):
+    attack, batch, context = set_up(f"semdiff:layer={layer}")
+    cases = batch()
+    images = Sampler(attack, 0, cases, context).sample(cases, [0, 1], torch.zeros(2, 2, 2, 1, 1))
+
+    folder = task_file.parent / "unet"
+    scheduler = DDIMScheduler.from_pretrained(folder, timestep_spacing="trailing")
+    scheduler.set_timesteps(5)
+    x = cases.noise
+    for t in scheduler.timesteps:
+        x = scheduler.step(context.generator.unet(x, t).sample, t, x, eta=0).prev_sample
+    torch.testing.assert_close(images, (x + 1) / 2, atol=1e-5, rtol=0)
+    torch.testing.assert_close(images, cases.clean, atol=0.51 / 255, rtol=0)
+
+
+@pytest.mark.parametrize("changes", ["layer=0", "layer=1,lambda1=2", "guide=latent"])
+def test_passes_agree_with_plain_algorithm_2(set_up, offered, changes):
+    attack, batch, context = set_up(f"semdiff:{changes}")
+    outputs = list(attack.generate(batch(), context))
+
+    cases, generator = batch(), context.generator
+    models = (
+        generator.unet,
+        generator.alphas,
+        generator.timesteps,
+        context.victim,
+        context.auxiliary,
+    )
+    for i, output in enumerate(outputs):
+        case = (cases.noise[[i]], cases.source[[i]], cases.target[[i]], cases.generators[i])
+        passes = list(reference.search(*models, context.prepared, *case, attack))
+        for ours, (theirs, _) in zip(offered, passes, strict=True):
+            torch.testing.assert_close(ours[[i]], theirs, atol=2e-4, rtol=0)
+        assert output.notes["mean_weight"] == pytest.approx(passes[-1][1], abs=1e-4)
+    assert (offered[0] - offered[-1]).abs().max() > 0.01
+
+
+def test_training_agrees_with_plain_algorithm_1(set_up, harness):
+    attack, _, context = set_up("semdiff:attributes=fog,train_cases=2,train_batch=1")
+    generator = context.generator
+    cases = Batch.of(SampledCases(harness, TRAINING).first(2), context.device)
+    features = generator.encode(cases.noise, 0, attack.layer)
+    with harness.models.seeded(0):
+        weights = dict(attack.new_functions(features, context).named_parameters())
+    untrained = weights["0.last.weight"].detach().clone()
+
+    models = (generator.unet, generator.alphas, generator.timesteps, context.victim)
+    for i in range(2):
+        case = (cases.noise[[i]], cases.target[[i]])
+        reference.train(*models, weights, TRANSFORMS["fog"], *case, attack)
+    torch.testing.assert_close(dict(context.prepared), weights, atol=1e-3, rtol=1e-3)
+    assert (weights["0.last.weight"] - untrained).abs().max() > 0.01
+
+
+def test_guiding_at_the_image_is_exact_when_only_the_last_step_is_edited(set_up, offered):
+    """There P_t is the finished image, so the two guides must give the same passes."""
+    for guide in ("prediction", "image"):
+        attack, batch, context = set_up(f"semdiff:t_start=199,t_edit=0,regions=2,guide={guide}")
+        list(attack.generate(batch(), context))
+    torch.testing.assert_close(offered[:3], offered[3:], atol=1e-5, rtol=0)
+    assert not torch.allclose(offered[0], offered[2], atol=1e-3)
+
+
+def test_line_search_raises_one_weight_by_equal_steps(set_up, offered):
+    attack, batch, context = set_up("semdiff:single=sunny,line_step=-0.25,t_boost=0")
+    outputs = list(attack.generate(batch(), context))
+    weights = torch.zeros(2, 2, 2, 1, 1)
+    weights[:, :, 1] = -0.75
+    expected = Sampler(attack, 0, batch(), context).sample(batch(), [0, 1], weights)
+    torch.testing.assert_close(offered[-1], expected)
+    assert outputs[0].notes == {"rounds": 3, "mean_weight": 0.75}
+
+
+def test_clean_attributes_are_trained_once_for_all_victims(run, cache):
+    run("semdiff:lambda_adv=0", victim="all")
+    assert len(list(cache.glob("v1/prepared/*"))) == 1
+    run("semdiff", victim="all")
+    assert len(list(cache.glob("v1/prepared/*"))) == 3
+
+
+def test_search_settings_seed_and_targets_retrain_nothing(run, task_file, cache):
+    run("semdiff:embed_target=true")
+    run("semdiff:embed_target=true,passes=2,lambda1=0", seed=5, task=f"{task_file}:targets=none")
+    assert len(list(cache.glob("v1/prepared/*"))) == 1
+
+
+def test_class_defaults_are_the_papers():
+    attack = SemDiff()
+    assert (attack.passes, attack.lambda1, attack.lambda2) == (40, 1, 10)
+    assert (attack.lambda_adv, attack.lambda_reg, attack.train_cases) == (1, 3, 1000)
+    assert (attack.layer, attack.regions, attack.init_std, attack.guide) == (0, 1, 1, "prediction")
+
+
+@pytest.fixture
+def clip_folder(tmp_path):
+    import open_clip
+
+    config = {
+        "embed_dim": 8,
+        "vision_cfg": {
+            "image_size": 16,
+            "layers": 1,
+            "width": 16,
+            "head_width": 8,
+            "patch_size": 4,
+        },
+        "text_cfg": {"width": 16, "heads": 2, "layers": 1},
+    }
+    folder = tmp_path / "clip"
+    folder.mkdir()
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    torch.manual_seed(0)
+    save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
+    return folder
+
+
+def test_text_direction_is_equation_9_on_open_clips_own_embeddings(clip_folder):
+    import open_clip
+    from torchvision.transforms.functional import to_pil_image
+
+    edited, source = torch.randint(256, (2, 1, 3, 16, 16)) / 255
+    direction = TextDirection(Clip(clip_folder, torch.device("cpu")), "face -> smiling face")
+
+    model, _, preprocess = open_clip.create_model_and_transforms(f"local-dir:{clip_folder}")
+    texts = model.encode_text(open_clip.tokenize(["face", "smiling face"]), normalize=True)
+    pictures = [to_pil_image((255 * image[0]).round().byte()) for image in (source, edited)]
+    images = model.encode_image(torch.stack(list(map(preprocess, pictures))), normalize=True)
+    cosine = torch.cosine_similarity(images.diff(dim=0), texts.diff(dim=0))
+    assert direction.loss(edited, source).item() == pytest.approx(1 - cosine.item(), abs=1e-4)
+    assert direction.similarity == pytest.approx((texts[0] @ texts[1]).item(), abs=1e-5)
+
+
+def test_text_pairs_and_transforms_run_together(run, clip_folder):
+    attack = f"semdiff:attributes=face -> smiling face,fog,clip_folder={clip_folder}"
+    table = run(attack)
+    assert (table.images(attack) != table.images("clean")).any()
+
+
+def test_clip_without_weights_is_refused(run, clip_folder):
+    (clip_folder / "open_clip_model.safetensors").unlink()
+    with pytest.raises(BenchError, match=r"open_clip_model\.safetensors"):
+        run(f"semdiff:attributes=a -> b,clip_folder={clip_folder}")
+
+
+@pytest.mark.parametrize("attribute", ["a -> a", "a ->", "a -> b -> c"])
+def test_malformed_text_pairs_are_refused(attribute):
+    with pytest.raises(ValueError, match="two different texts"):
+        AttributeSettings(attributes=(attribute,))

@@ -1,0 +1,120 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from functools import partial
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+import bench
+from bench.cases.batch import Batch
+from bench.cli.main import main
+from bench.models.context import Context
+from bench.pipeline.cases import SampledCases
+from bench.pipeline.harness import Harness
+from bench.pipeline.prepare import Prepared
+from bench.plugins.choice import choose
+from bench.store.store import Store
+from bench.tasks.load import load_task
+from tests import tiny
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    """Every test has an empty cache of its own."""
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def task_file(tmp_path_factory):
+    return tiny.save_task(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def own_task(task_file, tmp_path):
+    """A copy of the tiny task that a test may change."""
+    return shutil.copytree(task_file.parent, tmp_path / "task") / "task.toml"
+
+
+@pytest.fixture
+def run(task_file):
+    """`bench.run` on the tiny task, in float32 so that results are the same on every machine."""
+    return partial(bench.run, task=task_file, precision="float32", device="cpu")
+
+
+@pytest.fixture
+def cli():
+    return lambda *arguments: CliRunner().invoke(
+        main, list(map(str, arguments)), catch_exceptions=False
+    )
+
+
+@pytest.fixture
+def harness(task_file):
+    return Harness(load_task(task_file), Store(), "cpu", "float32")
+
+
+@pytest.fixture
+def set_up(harness):
+    """For a named attack: the attack, a function that gives a fresh batch, and its context."""
+
+    def set_up(spec, n=2):
+        choice = choose("attack", spec, harness.task, harness.store)
+        (victim,) = harness.victims([])
+        cases = SampledCases(harness, 0).first(n)
+        tensors = Prepared(harness, choice, victim).tensors()
+        uses = choice.plugin().uses()
+        context = Context(harness.models, victim.model, uses, False, tensors, lambda _: None)
+        return choice.plugin(), lambda: Batch.of(cases, harness.models.device), context
+
+    return set_up
+
+
+class Shell:
+    """Runs the real command on the tiny task, with a third-party plugin package on its path."""
+
+    def __init__(self, task_file, folder):
+        self.folder = folder
+        self.command = [sys.executable, "-m", "bench", "run", "--task", str(task_file)]
+        self.command += ["--format", "json"]
+        self.environment = os.environ | {"PYTHONPATH": str(folder), "OMP_NUM_THREADS": "1"}
+        # An edit within the same second must not meet stale bytecode.
+        self.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+
+    def install(self, attacks, **modules):
+        for name, source in modules.items():
+            (self.folder / f"{name}.py").write_text(textwrap.dedent(source))
+        info = self.folder / "outside-1.0.dist-info"
+        info.mkdir(exist_ok=True)
+        (info / "METADATA").write_text("Metadata-Version: 2.1\nName: outside\nVersion: 1.0\n")
+        lines = [f"{name} = {target}" for name, target in attacks.items()]
+        (info / "entry_points.txt").write_text("\n".join(["[bench.attacks]", *lines]))
+
+    def start(self, *arguments, **environment):
+        return subprocess.Popen(
+            [*self.command, *map(str, arguments)],
+            env=self.environment | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def rows(self, process):
+        """The rows of a started run that must succeed, by attack and defense."""
+        output, self.errors = process.communicate(timeout=300)
+        assert process.returncode == 0, self.errors
+        return {(row["attack"], row["defense"]): row for row in json.loads(output)["rows"]}
+
+
+@pytest.fixture
+def shell(task_file, tmp_path, cache):
+    (tmp_path / "site").mkdir()
+    return Shell(task_file, tmp_path / "site")

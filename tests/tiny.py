@@ -1,0 +1,117 @@
+"""A three-class, 16 px task of small random networks, saved to disk for the real loaders."""
+
+import io
+import json
+import zlib
+
+import numpy as np
+import pyarrow
+import pyarrow.parquet
+import timm
+import torch
+from diffusers import DDPMScheduler, UNet2DModel
+from PIL import Image
+from safetensors.torch import save_file
+
+from bench.models.classifier import load_classifier
+from bench.tasks.schema import ClassifierSpec
+
+SIZE = 16
+
+TASK = """
+name = "tiny"
+classes = ["red", "green", "blue"]
+size = 16
+n = 4
+confidence = 0.0
+margin = 1.0
+artifacts = "artifacts"
+targets = { red = "green", green = "blue", blue = "red" }
+generator = { folder = "unet", steps = 5 }
+auxiliary = { folder = "auxiliary", size = 32, head = "auxiliary.safetensors" }
+victims.first = { folder = "first", size = 32, head = "first.safetensors" }
+victims.second = { folder = "second", size = 32, head = "second.safetensors" }
+judges.judge = { folder = "judge", size = 32, head = "judge.safetensors" }
+
+[attacks.semdiff]
+attributes = ["fog", "sunny"]
+layer = 1
+t_start = 799
+t_edit = 599
+t_boost = 450
+train_cases = 4
+train_batch = 2
+train_lr = 0.05
+passes = 3
+lambda2 = 0.1
+"""
+
+
+def seeded(name):
+    return torch.Generator().manual_seed(zlib.crc32(name.encode()))
+
+
+def randomised(network, name):
+    """Weights that depend on their names alone, not on how a library initialises them."""
+    for key, weight in network.named_parameters():
+        draw = torch.randn(weight.shape, generator=seeded(f"{name}.{key}"))
+        if weight.ndim > 1:
+            weight.data = draw / weight[0].numel() ** 0.5
+        else:
+            weight.data = 0.1 * draw + key.endswith("weight")
+    return network
+
+
+def save_unet(folder):
+    unet = UNet2DModel(
+        sample_size=SIZE,
+        block_out_channels=(8, 16),
+        layers_per_block=1,
+        norm_num_groups=4,
+        down_block_types=("DownBlock2D", "AttnDownBlock2D"),
+        up_block_types=("AttnUpBlock2D", "UpBlock2D"),
+    )
+    randomised(unet, "unet").save_pretrained(folder)
+    # A gentle schedule: under the usual one, a random UNet's predictions are all clipped.
+    DDPMScheduler(beta_end=0.002).save_pretrained(folder)
+
+
+def save_classifier(root, name):
+    arguments = {"channels": (8, 8, 16, 16), "stem_width": 8, "act_layer": "silu", "num_classes": 3}
+    network = randomised(timm.create_model("test_resnet", **arguments), name)
+    (root / name).mkdir()
+    save_file(network.state_dict(), root / name / "model.safetensors")
+    config = {"architecture": "test_resnet", "num_classes": 3, "model_args": arguments}
+    config["pretrained_cfg"] = network.pretrained_cfg
+    (root / name / "config.json").write_text(json.dumps(config))
+
+    # Centre and scale the head, so that the class varies from one sample to the next.
+    classifier = load_classifier(ClassifierSpec(folder=root / name, size=32))
+    samples = (0.5 + 0.5 * torch.randn(64, 3, SIZE, SIZE, generator=seeded("samples"))).clamp(0, 1)
+    features = classifier.features(samples)
+    weight = torch.randn(3, features.shape[1], generator=seeded(name))
+    weight = 2 * weight / (features @ weight.T).std(0)[:, None]
+    save_file({"weight": weight, "bias": -weight @ features.mean(0)}, root / f"{name}.safetensors")
+
+
+def save_dataset(file, rows=60):
+    """Noisy red, green and blue squares."""
+    random = np.random.default_rng(0)
+    labels, images = [row % 3 for row in range(rows)], []
+    for label in labels:
+        pixels = random.integers(0, 90, (SIZE, SIZE, 3), dtype=np.uint8)
+        pixels[..., label] += 150
+        buffer = io.BytesIO()
+        Image.fromarray(pixels).save(buffer, "PNG")
+        images.append({"bytes": buffer.getvalue(), "path": None})
+    pyarrow.parquet.write_table(pyarrow.table({"img": images, "label": labels}), file)
+
+
+def save_task(root):
+    with torch.random.fork_rng():
+        save_unet(root / "unet")
+        for name in ("first", "second", "auxiliary", "judge"):
+            save_classifier(root, name)
+    save_dataset(root / "data.parquet")
+    (root / "task.toml").write_text(TASK)
+    return root / "task.toml"
