@@ -26,6 +26,10 @@ class Hardware:
             raise unknown("precision", precision, ["auto", *_DTYPES])
         return cls(chosen, _DTYPES[precision])
 
+    def autocast(self) -> torch.autocast:
+        """Mixed precision for a network that is being trained, whose weights stay float32."""
+        return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
+
     def record(self) -> dict[str, str]:
         if self.device.type == "cuda":
             name = torch.cuda.get_device_name(self.device)

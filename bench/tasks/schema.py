@@ -90,6 +90,7 @@ class Task(Section):
     confidence: float = Field(0.9, ge=0, lt=1)
     margin: float = Field(2.0, ge=0)
     artifacts: TaskPath | None = None
+    gan: TaskPath | None = None
     generator: GeneratorSpec
     victims: dict[str, ClassifierSpec] = Field(min_length=1)
     auxiliary: ClassifierSpec | None = None
