@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import torch
 from torch import Tensor
 
 from bench import Batch, Context, Output
@@ -23,12 +24,22 @@ class Stopping:
         self._rounds = rounds
         self._closest: dict[int, tuple[float, Tensor, dict[str, float]]] = {}
 
-    def offer(self, images: Tensor, **notes: Tensor) -> Iterator[Output]:
-        """End a round with an image, and any notes, for each running case. Yields those done."""
+    def offer(
+        self,
+        images: Tensor,
+        logits: Tensor | None = None,
+        held: Tensor | None = None,
+        **notes: Tensor,
+    ) -> Iterator[Output]:
+        """End a round with an image, and any notes, for each running case. Yields those done.
+
+        The victim's `logits`, if the attack has them, spare a second look at clear failures.
+        Cases marked in `held` fail a further test of the attack's own, and go on.
+        """
         self.round += 1
         self._context.report(self.round / self._rounds)
         images, running = images.detach(), []
-        for position, surplus in enumerate(self._context.surplus(images, self.cases).tolist()):
+        for position, surplus in enumerate(self._surplus(images, logits, held).tolist()):
             case = self.cases.index[position]
             # Written with `not`, a NaN image is kept too, and the harness reports it.
             if case not in self._closest or not surplus <= self._closest[case][0]:
@@ -41,3 +52,12 @@ class Stopping:
                 yield Output(case, image, {"rounds": self.round, **noted})
         self.cases = self.cases[running]
         self.rows = [self.rows[position] for position in running]
+
+    def _surplus(self, images: Tensor, logits: Tensor | None, held: Tensor | None) -> Tensor:
+        if logits is None:
+            surplus = self._context.surplus(images, self.cases)
+        else:
+            surplus = self.cases.lead(logits.detach()) - self._context.margin
+            if hopeful := (surplus >= 0).nonzero()[:, 0].tolist():
+                surplus[hopeful] = self._context.surplus(images[hopeful], self.cases[hopeful])
+        return surplus if held is None else torch.where(held, surplus.clamp(max=-1e-6), surplus)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .api import run as run
     from .cases.batch import Batch as Batch
     from .data.images import read_image as read_image
+    from .data.listing import read_listing as read_listing
     from .data.tensors import rounded as rounded
     from .data.tensors import to_floats as to_floats
     from .data.tensors import to_pixels as to_pixels
@@ -23,11 +24,13 @@ if TYPE_CHECKING:
     from .models.diffusion import Features as Features
     from .models.diffusion import to_image as to_image
     from .models.diffusion import to_sample as to_sample
+    from .models.gan import GAN_LATENT as GAN_LATENT
     from .models.weights import download as download
     from .output.frame import IncompleteRunError as IncompleteRunError
     from .output.frame import Table as Table
     from .plugins.attack import Attack as Attack
     from .plugins.attack import Output as Output
+    from .plugins.attack import Terms as Terms
     from .plugins.base import Preparation as Preparation
     from .plugins.base import Role as Role
     from .plugins.choice import Keyed as Keyed
@@ -44,13 +47,15 @@ _EXPORTS = {
     "api": ["run"],
     "cases.batch": ["Batch"],
     "data.images": ["read_image"],
+    "data.listing": ["read_listing"],
     "data.tensors": ["rounded", "to_floats", "to_pixels"],
     "errors": ["BenchError", "UnsupportedError", "unknown"],
     "models.context": ["Context", "TrainingContext"],
     "models.diffusion": ["Diffusion", "Features", "to_image", "to_sample"],
+    "models.gan": ["GAN_LATENT"],
     "models.weights": ["download"],
     "output.frame": ["IncompleteRunError", "Table"],
-    "plugins.attack": ["Attack", "Output"],
+    "plugins.attack": ["Attack", "Output", "Terms"],
     "plugins.base": ["Preparation", "Role"],
     "plugins.choice": ["Keyed"],
     "plugins.defense": ["Decision", "Defended", "Defense"],

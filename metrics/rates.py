@@ -32,3 +32,10 @@ class Accuracy(Rate):
 
     def measure(self, outcomes: Sequence[Outcome]) -> Estimate:
         return proportion([outcome.correct for outcome in outcomes])
+
+
+class Validity(Rate):
+    """The judges see the source class, whatever the victim says."""
+
+    def measure(self, outcomes: Sequence[Outcome]) -> Estimate:
+        return proportion([outcome.valid for outcome in outcomes])

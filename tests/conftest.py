@@ -14,9 +14,9 @@ import bench
 from bench.cases.batch import Batch
 from bench.cli.main import main
 from bench.models.context import Context
-from bench.pipeline.cases import SampledCases
 from bench.pipeline.harness import Harness
 from bench.pipeline.prepare import Prepared
+from bench.pipeline.sampled_cases import SampledCases
 from bench.plugins.choice import choose
 from bench.store.store import Store
 from bench.tasks.load import load_task

@@ -18,6 +18,8 @@ class Batch:
     """Each case's number."""
     clean: Tensor
     """N × 3 × H × W floats in [0, 1]."""
+    mask: Tensor
+    """N × 1 × H × W, true where a masked attack may change pixels."""
     noise: Tensor
     """The starting noise from which the generator sampled each clean image."""
     source: Tensor
@@ -33,6 +35,7 @@ class Batch:
         return cls(
             tuple(case.index for case in cases),
             clean,
+            torch.stack([_mask(case, image) for case, image in zip(cases, clean, strict=True)]),
             torch.stack(noise).to(device),
             torch.tensor([case.source for case in cases], device=device),
             None if None in targets else torch.tensor(targets, device=device),
@@ -46,6 +49,7 @@ class Batch:
         return Batch(
             tuple(self.index[position] for position in positions),
             self.clean[positions],
+            self.mask[positions],
             self.noise[positions],
             self.source[positions],
             None if self.target is None else self.target[positions],
@@ -75,6 +79,14 @@ class Batch:
 def starting_noise(stream: Stream, index: int, attempt: int, size: int) -> Tensor:
     generator = torch.Generator().manual_seed(seed_of(stream, index, attempt, "noise"))
     return torch.randn(3, size, size, generator=generator)
+
+
+def _mask(case: Case, clean: Tensor) -> Tensor:
+    if case.mask is None:
+        return torch.ones_like(clean[:1], dtype=torch.bool)
+    brightness = decode_batch([case.mask.payload()], clean.device)[0].amax(0, keepdim=True)
+    # Relative to the brightest pixel, so that masks of 0 and 1 read like those of 0 and 255.
+    return brightness > brightness.max() / 2
 
 
 def _without(logits: Tensor, classes: Tensor) -> Tensor:

@@ -23,11 +23,14 @@ class Case:
     target: int | None
     clean: Entry = field(compare=False)
     """Its payload is the clean image as PNG."""
+    mask: Entry | None = field(default=None, compare=False)
+    content: str = ""
+    """A hash of the image and mask, where they come from files."""
 
     @property
     def id(self) -> str:
         """Names the case's results, so that they are never taken for those of another problem."""
-        return f"{self.index}-{key_of(self.attempt, self.source, self.target)[:12]}"
+        return f"{self.index}-{key_of(self.attempt, self.source, self.target, self.content)[:16]}"
 
     def seed_for(self, purpose: str) -> int:
         return seed_of(self.stream, self.index, purpose)

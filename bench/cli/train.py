@@ -7,9 +7,9 @@ import click
 
 from ..errors import BenchError, unknown
 from ..keys import key_of
-from ..pipeline.cases import SampledCases
 from ..pipeline.harness import Harness
 from ..pipeline.prepare import Prepared
+from ..pipeline.sampled_cases import SampledCases
 from ..plugins.choice import choose
 from ..store.entry import write_atomically
 from ..store.store import Store

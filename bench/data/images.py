@@ -28,12 +28,6 @@ def read_image(source: Path | bytes, size: int | None = None, name: str = "") ->
         return np.array(image)
 
 
-def check_image(path: Path) -> None:
-    """Refuse a file whose header is not that of a usable image, without decoding it."""
-    with _opened(path):
-        pass
-
-
 def encode_png(pixels: Pixels) -> bytes:
     buffer = BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)

@@ -59,12 +59,24 @@ class Context:
         self._require("generator")
         return self._models.generator(self._exact)
 
+    @property
+    def gan(self) -> nn.Module:
+        """From N × 128 normal latents and N classes to images in [0, 1]."""
+        self._require("gan")
+        return self._models.gan()
+
+    @property
+    def margin(self) -> float:
+        """The lead, in logits, at which every attack that stops at success stops."""
+        self._require("victim")
+        return self._models.task.margin
+
     @torch.no_grad()
     def surplus(self, images: Tensor, cases: Batch) -> Tensor:
         """Each image's lead as stored, less the task's margin. An attack stops at zero or more."""
         self._require("victim")
         logits = self._models.classifier(self._victim, exact=True)(rounded(images))
-        return cases.lead(logits) - self._models.task.margin
+        return cases.lead(logits) - self.margin
 
     def _require(self, role: Role) -> None:
         if role not in self._uses:
@@ -81,6 +93,7 @@ class TrainingContext(Context):
 
     def batches(self, n: int, size: int) -> Iterator[Batch]:
         """The first n training cases, which no seed ever scores."""
+        self._require("generator")
         cases = self._cases(n)
         self.report(0)  # Sampling them says nothing about the time that training takes.
         return (Batch.of(cases[first : first + size], self.device) for first in range(0, n, size))

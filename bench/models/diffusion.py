@@ -59,10 +59,13 @@ class Diffusion:
         predicted = (x - sqrt(1 - self.alphas[t]) * noise) / sqrt(self.alphas[t])
         return predicted.clamp(-1, 1) if self.clip else predicted
 
+    def beta(self, t: int) -> float:
+        """The variance that the forward process adds over the step from t."""
+        return 1 - self.alphas[t] / self.alphas[self.after(t)]
+
     def sigma(self, t: int) -> float:
         """The standard deviation of the DDPM step from t."""
-        now, then = self.alphas[t], self.alphas[self.after(t)]
-        return sqrt((1 - then) / (1 - now) * (1 - now / then))
+        return sqrt((1 - self.alphas[self.after(t)]) / (1 - self.alphas[t]) * self.beta(t))
 
     def step(self, predicted: Tensor, noise: Tensor, t: int, z: Tensor | None = None) -> Tensor:
         """√ᾱ′ P + √(1 − ᾱ′ − σ²) ε + σ z: DDPM given fresh noise z, and DDIM without it."""

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ..errors import BenchError
 from .weights import unpack
 
-LATENT = 128
+GAN_LATENT = 128
 WIDTH = 256
 
 
@@ -19,7 +19,7 @@ class Gan(nn.Module):
     def __init__(self, classes: int, size: int) -> None:
         super().__init__()
         widths = stage_widths(size)
-        self.start = nn.Linear(LATENT, 4 * 4 * WIDTH)
+        self.start = nn.Linear(GAN_LATENT, 4 * 4 * WIDTH)
         self.norms = nn.ModuleList(_ClassNorm(classes, width) for width in widths)
         self.enlargers = nn.ModuleList(
             nn.ConvTranspose2d(wide, narrow, 4, stride=2, padding=1)

@@ -12,6 +12,7 @@ from ..tasks.schema import ClassifierSpec, Task
 from .classifier import load_classifier
 from .device import Hardware
 from .diffusion import Diffusion, load_diffusion
+from .gan import load_gan
 from .meter import Meter, Metered
 
 Model = TypeVar("Model")
@@ -42,6 +43,13 @@ class Models:
         return self._once(
             (spec, dtype),
             lambda: load_diffusion(spec, self.task.size, self.device, dtype, self.meter),
+        )
+
+    def gan(self) -> nn.Module:
+        file, classes, size = self.task.gan, len(self.task.classes), self.task.size
+        assert file is not None
+        return self._once(
+            file, lambda: Metered(load_gan(file, classes, size).to(self.device), self.meter)
         )
 
     @contextmanager

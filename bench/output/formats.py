@@ -34,6 +34,7 @@ def as_json(results: Results) -> str:
     rows = [
         results.heading(row)
         | {
+            "time": row.images.time(),
             "errors": [{"case": case, "error": why} for case, why in row.images.errors.items()],
             "metrics": {name: _figure(figure) for name, figure in row.metrics.items()},
         }

@@ -21,6 +21,7 @@ def grid(results: Results) -> Grid:
     victims = list(dict.fromkeys(row.victim for row in results.rows))
     names = ["victim", "attack", "defense"][len(victims) == 1 :]
     against = f", victim {victims[0]}" if len(victims) == 1 else ""
+    targeted = results.rows[0].targeted
     footnotes: dict[str, None] = {}
 
     def figure(row: Row, metric: Choice) -> str:
@@ -37,15 +38,31 @@ def grid(results: Results) -> Grid:
 
     rows = []
     for row in results.rows:
-        if not row.ranked:
-            footnotes[f"* {row.attack} is unranked: {row.unranked_because}."] = None
-        count = f"{len(row.outcomes)}{'' if row.ranked else '*'}"
+        remarks = _remarks(row, targeted)
+        if remarks:
+            footnotes[f"* {row.attack} is {'; '.join(remarks)}."] = None
+        count = f"{len(row.outcomes)}{'*' if remarks else ''}"
         figures = [figure(row, metric) for metric in results.metrics]
         rows.append([*(getattr(row, name) for name in names), count, *figures])
     return Grid(
-        f"{results.task.name}{against}, seed {results.seed}, with 95% intervals",
+        f"{results.task.name}{against}, {_goal(targeted)}, seed {results.seed}, with 95% intervals",
         [*names, "n", *(metric.label for metric in results.metrics)],
         rows,
         len(names),
         list(footnotes),
     )
+
+
+def _remarks(row: Row, targeted: bool) -> list[str]:
+    remarks = []
+    if not row.ranked:
+        remarks.append(f"unranked: {row.unranked_because}")
+    elif not row.images.terms.paired:
+        remarks.append("unpaired: it does not start from the clean images")
+    if row.outcomes and row.targeted != targeted:
+        remarks.append(_goal(row.targeted))
+    return remarks
+
+
+def _goal(targeted: bool) -> str:
+    return "targeted" if targeted else "untargeted"

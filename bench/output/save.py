@@ -47,7 +47,11 @@ def _save(results: Results, rows: Sequence[Row], folder: Path) -> None:
     lines: list[list[object]] = [[*header, *(f"success:{row.defense}" for row in rows), *notes]]
     for position, (case, entry) in enumerate(rows[0].images.entries.items()):
         file, outcome = f"{case.index:05}.png", outcomes[position]
+        if outcome.forfeited:
+            continue
         write_atomically(folder / file, entry.payload())
+        if case.mask:
+            write_atomically(folder / "masks" / file, case.mask.payload())
         lines.append(
             [
                 *(file, case.source, case.target, case.index, results.seed, case.attempt),

@@ -66,14 +66,20 @@ def _run(
     with models.seeded(cases[0].seed_for("attack")):
         flops_before, time_before = meter.flops, time.perf_counter()
         for output in _outputs(attack, batch, context):
-            pixels = _checked_pixels(output.image, batch.clean.shape[1:])
+            clean = batch.clean[batch.index.index(output.case)]
+            pixels = _checked_pixels(clean if output.image is None else output.image, clean.shape)
             # The work since the last output went equally to the cases that were still running.
             flops += (meter.flops - flops_before) / len(running)
             seconds += (time.perf_counter() - time_before) / len(running)
             notes = {name: float(value) for name, value in output.notes.items()}
             if not all(map(math.isfinite, notes.values())):
                 raise ValueError(f"a note is not finite: {notes}")
-            record = {"flops": round(flops), "seconds": round(seconds, 4), "notes": notes}
+            record = {
+                "flops": round(flops),
+                "seconds": round(seconds, 4),
+                "notes": notes,
+                "forfeited": output.image is None,
+            }
             yield Finished(running.pop(output.case), pixels, record | hardware)
             flops_before, time_before = meter.flops, time.perf_counter()
 

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import fmean
 
 from ..cases.case import Case
 from ..keys import bytes_digest, key_of
 from ..output.progress import progress
+from ..plugins.attack import Terms
 from ..plugins.base import Role
 from ..plugins.choice import Choice
 from ..store.entry import Entry
 from ..store.shelf import Shelf
-from .cases import SampledCases
+from .case_set import CaseSet
 from .harness import Harness, Victim
 from .prepare import Prepared
 
@@ -21,10 +23,24 @@ class Images:
     """What one attack made of some cases."""
 
     key: str
+    terms: Terms
     entries: dict[Case, Entry]
     """Each payload is a PNG, and each record's `pixels` is a hash of its pixels."""
     generated: int = 0
     errors: dict[int, str] = field(default_factory=dict)
+
+    def time(self) -> list[dict[str, object]]:
+        """The mean seconds a case took when it was computed, for each hardware that was used."""
+        seconds: dict[tuple[str, str], list[float]] = {}
+        for entry in self.entries.values():
+            record = entry.record
+            seconds.setdefault((record["device"], record["precision"]), []).append(
+                record["seconds"]
+            )
+        return [
+            {"device": device, "precision": precision, "n": len(each), "seconds": fmean(each)}
+            for (device, precision), each in seconds.items()
+        ]
 
 
 @dataclass(frozen=True)
@@ -32,16 +48,21 @@ class AttackStep:
     harness: Harness
     attack: Choice
     victim: Victim
-    source: SampledCases
+    case_set: CaseSet
 
-    def needs(self, cases: Sequence[Case] | None) -> list[Role] | None:
+    def needs(self) -> list[Role] | None:
         """The models that it takes to finish, or None if every image is stored."""
+        cases = self.case_set.stored
         if cases and self._prepared.is_ready() and all(self._shelf.get(c.id) for c in cases):
             return None
-        return [*self.attack.description.step.uses, *self._prepared.uses]
+        return [*self.attack.description.step.uses, *self._prepared.uses, *self.case_set.uses]
 
-    def run(self, cases: Sequence[Case]) -> Images:
-        images = Images(self._key, {})
+    def prepare(self) -> None:
+        self._prepared.digest()
+
+    def run(self) -> Images:
+        cases = self.case_set.cases
+        images = Images(self._key, self.attack.description.terms, {})
         entries = {case: self._shelf.get(case.id) for case in cases}
         if missing := [case for case in cases if not entries[case]]:
             self._generate(missing, images)
@@ -57,7 +78,7 @@ class AttackStep:
     def _key(self) -> str:
         harness, uses = self.harness, self.attack.description.step.uses
         return key_of(
-            self.source.key,
+            self.case_set.source.key,
             self.attack.identity,
             self._prepared.digest(),
             harness.inputs(uses, self.victim),
@@ -68,7 +89,12 @@ class AttackStep:
     @cached_property
     def _shelf(self) -> Shelf:
         victim = [self.victim.label] if "victim" in self.attack.description.step.uses else []
-        label = [self.attack.label, self.harness.task.name, *victim, f"seed {self.source.stream}"]
+        label = [
+            self.attack.label,
+            self.harness.task.name,
+            *victim,
+            f"seed {self.case_set.source.stream}",
+        ]
         return self.harness.store.shelf("images", self._key, ", ".join(label))
 
     def _generate(self, cases: Sequence[Case], images: Images) -> None:
@@ -99,4 +125,6 @@ class AttackStep:
         tensors = self._prepared.tensors()
         context = Context(models, self.victim.model, attack.uses(), False, tensors, report_share)
         with progress(f"{self.attack.label} on {len(cases)} cases", len(cases)) as report:
-            self._shelf.share_out(list(by_id), self.harness.batch_size, generate)
+            self._shelf.share_out(
+                list(by_id), self.harness.batch_size if images.terms.batched else 1, generate
+            )

@@ -13,8 +13,8 @@ from ..plugins.base import Role
 from ..plugins.choice import Choice
 from ..store.entry import Entry
 from ..store.shelf import Shelf
-from .cases import SampledCases
 from .harness import Harness, Victim
+from .sampled_cases import SampledCases
 
 if TYPE_CHECKING:
     from ..models.weights import Tensors
@@ -32,7 +32,7 @@ class Prepared:
     def uses(self) -> list[Role]:
         """The models that are still needed to build this."""
         declared = self.choice.description.preparation
-        return [*declared.uses, "generator"] if declared and not self.is_ready() else []
+        return declared.uses if declared and not self.is_ready() else []
 
     @property
     def file_name(self) -> str:
@@ -74,7 +74,9 @@ class Prepared:
         declared = self.choice.description.preparation
         assert declared is not None
         models = self.harness.inputs(declared.uses, self.victim)
-        cases = (self._cases.key, self._cases.task.targets)
+        cases = (
+            (self._cases.key, self._cases.task.targets) if "generator" in declared.uses else None
+        )
         return key_of(declared.model_dump(), self.choice.code, models, cases)
 
     @cached_property

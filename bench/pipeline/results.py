@@ -23,7 +23,13 @@ class Row:
     def unranked_because(self) -> str | None:
         if self.images.errors:
             return f"{len(self.images.errors)} of its cases ended in an error"
+        if self.images.terms.own_cases:
+            return "its labels.csv has no `case` column, so its images are not this run's cases"
         return None
+
+    @property
+    def targeted(self) -> bool:
+        return any(outcome.target is not None for outcome in self.outcomes)
 
     @property
     def ranked(self) -> bool:
@@ -49,6 +55,8 @@ class Results:
             "adaptive": False,
             "n": len(row.outcomes),
             "generated": row.images.generated,
+            "targeted": row.targeted,
+            "paired": row.images.terms.paired,
             "ranked": row.ranked,
         }
 

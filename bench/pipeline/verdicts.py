@@ -48,7 +48,8 @@ def outcomes(harness: Harness, images: Images, victim: Victim, defense: Choice) 
             source=case.source,
             target=case.target,
             judged=tuple(labels[entry.record["pixels"]]["prediction"] for labels in judged),
-            flops=entry.record["flops"],
+            flops=entry.record["flops"] if images.terms.metered else None,
+            forfeited=entry.record["forfeited"],
             notes=entry.record["notes"],
             **verdicts[entry.record["pixels"]],
         )

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from ..models.context import TrainingContext
 
-Role = Literal["victim", "auxiliary", "generator"]
+Role = Literal["victim", "auxiliary", "generator", "gan"]
 """A model of the task that a plugin may ask for. There is no role for the judges."""
 
 _FRACTION = re.compile(r"\d+/[1-9]\d*")

@@ -49,6 +49,7 @@ class Choice:
     """Stands for the source code in keys. Built-ins declare a version instead."""
     plugin: Callable[[], Any]
     """Imports and builds the plugin. A fully cached run never calls it."""
+    point: EntryPoint | None = None
     by_name: bool = True
 
     @property
@@ -66,7 +67,7 @@ def choose_all(
             choices = _everything(kind, task, store)
         else:
             choices = [choose(kind, item, task, store)]
-        for choice in choices:
+        for choice in (c for it in choices for c in (control_of(it, task, store), it) if c):
             taken = sum(other.label.partition(" #")[0] == choice.label for other in chosen.values())
             label = f"{choice.label} #{taken + 1}" if taken else choice.label
             chosen.setdefault(choice.identity, replace(choice, label=label))
@@ -83,6 +84,19 @@ def choose(
     if reason := choice.description.unsupported:
         raise UnsupportedError(f"The {kind} {choice.label} cannot run on {task.name}: {reason}.")
     return choice
+
+
+def control_of(attack: Choice, task: Task, store: Store) -> Choice | None:
+    """The unattacked counterpart that an attack asks to be shown beside."""
+    changes = attack.description.terms.control
+    if changes is None:
+        return None
+    spec = Spec.parse(attack.label)
+    if attack.point:
+        return _named("attack", Spec(spec.name, spec.params | changes), task, store)
+    plugin = attack.plugin()
+    changed = plugin.model_validate(plugin.model_dump() | changes)
+    return _live("attack", Keyed(changed, str(attack.code)), task, store)
 
 
 def plugin_class(kind: registry.Kind, point: EntryPoint) -> type[Plugin]:
@@ -119,6 +133,9 @@ def _named(kind: registry.Kind, spec: Spec, task: Task, store: Store) -> Choice:
             raise BenchError(f"{point.module} was edited after it was imported. Restart Python.")
         cls = plugin_class(kind, point)
         Spec(spec.name, params).allow_only(cls.model_fields)
+        for name, field in cls.model_fields.items():
+            if field.is_required() and name not in params:
+                raise BenchError(f"The {kind} {spec.name} needs a {name}: {spec.name}:{name}=...")
         try:
             return cls.model_validate(params)
         except ValidationError as error:
@@ -128,9 +145,9 @@ def _named(kind: registry.Kind, spec: Spec, task: Task, store: Store) -> Choice:
     name = key_of(point.value, code, spec.name, spec.params, task.model_dump(mode="json"))
     entry = index.get(name)
     if not entry or any(store.content(Path(f)) != h for f, h in entry.record["files"].items()):
-        entry = index.replace(name, describe(plugin(), task, store).model_dump())
+        entry = index.replace(name, describe(plugin(), task, store).model_dump(mode="json"))
     keyed_by = None if registry.is_built_in(point) else key_of(point.value, code)
-    return Choice(str(spec), Description.model_validate(entry.record), keyed_by, plugin)
+    return Choice(str(spec), Description.model_validate(entry.record), keyed_by, plugin, point)
 
 
 _code_at_import: dict[str, str] = {}

@@ -8,6 +8,7 @@ from ..errors import UnsupportedError
 from ..store.identity import identify
 from ..store.store import Store
 from ..tasks.schema import Task
+from .attack import Attack, Terms
 from .base import Parameters, Plugin, Role
 from .metric import Metric
 
@@ -27,6 +28,7 @@ class Description(BaseModel):
     files: dict[str, str] = {}
     """The hash that each path among the parameters had."""
     unsupported: str | None = None
+    terms: Terms = Terms()
     higher_is_better: bool = True
     number_format: str = ""
 
@@ -46,6 +48,8 @@ def describe(plugin: Plugin, task: Task, store: Store) -> Description:
     try:
         _check_roles(plugin, task)
         plugin.check(task)
+        if isinstance(plugin, Attack):
+            description.terms = plugin.terms(task)
         if preparation := plugin.preparation():
             _check_roles(preparation, task)
             description.preparation = declare(preparation)

@@ -21,8 +21,11 @@ class Outcome:
     alarm: float | None
     judged: tuple[int, ...]
     """Each judge's label for the undefended image."""
-    flops: float
+    flops: float | None
+    """What the attack spent on the case, if the harness could count it."""
     notes: Mapping[str, float]
+    forfeited: bool = False
+    """The attack gave no image. The clean one stands in for it, and never counts as a success."""
 
     @property
     def rejected(self) -> bool:
@@ -30,7 +33,7 @@ class Outcome:
 
     @property
     def success(self) -> bool:
-        if self.rejected:
+        if self.rejected or self.forfeited:
             return False
         if self.target is None:
             return self.prediction != self.source

@@ -13,7 +13,7 @@ from .shelf import Shelf
 KINDS = ("cases", "prepared", "images", "verdicts", "metrics", "index")
 
 # Below this size, hashing a file is as quick as looking its hash up.
-_INDEXED_BYTES = 16 * 2**20
+_INDEXED_BYTES = 2**20
 
 
 class Store:

@@ -13,7 +13,7 @@ from ..plugins import registry
 from ..plugins.spec import Spec
 from .schema import Task
 
-_SET_ON_COMMAND_LINE = ("targets", "sources", "margin", "confidence")
+_SET_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "confidence")
 _MERGED_BY_NAME = ("victims", "attacks", "defenses", "metrics")
 
 

@@ -10,10 +10,12 @@ from pydantic import (
     Field,
     PrivateAttr,
     ValidationInfo,
+    field_validator,
     model_validator,
 )
 
 from ..errors import unknown
+from .classes import class_index
 
 UNTARGETED = "none"
 RANDOM = "random"
@@ -85,13 +87,14 @@ class Task(Section):
     classes: tuple[str, ...] = Field(min_length=2)
     size: int = Field(ge=8, le=2048)
     n: int = Field(16, ge=1)
+    path: TaskPath | None = None
     sources: tuple[str, ...] = ()
     targets: str | dict[str, str] = UNTARGETED
     confidence: float = Field(0.9, ge=0, lt=1)
     margin: float = Field(2.0, ge=0)
     artifacts: TaskPath | None = None
     gan: TaskPath | None = None
-    generator: GeneratorSpec
+    generator: GeneratorSpec | None = None
     victims: dict[str, ClassifierSpec] = Field(min_length=1)
     auxiliary: ClassifierSpec | None = None
     judges: dict[str, ClassifierSpec] = Field(min_length=1)
@@ -112,9 +115,7 @@ class Task(Section):
         return task
 
     def class_index(self, name: str) -> int:
-        if name not in self.classes:
-            raise unknown("class", name, self.classes)
-        return self.classes.index(name)
+        return class_index(self.classes, name)
 
     @property
     def source_indices(self) -> list[int]:
@@ -128,6 +129,23 @@ class Task(Section):
         if self.targets in (UNTARGETED, RANDOM, LISTED):
             return None
         return dict.fromkeys(self.source_indices, self.class_index(self.targets))
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _read_from_file(cls, classes: object, info: ValidationInfo) -> object:
+        if not isinstance(classes, str):
+            return classes
+        try:
+            text = _beside_task_file(Path(classes), info).read_text(encoding="utf-8-sig")
+        except OSError as error:
+            raise ValueError(f"cannot read {error.filename}: {error.strerror}") from error
+        return [line.strip() for line in text.splitlines() if line.strip()]
+
+    @model_validator(mode="after")
+    def _has_one_source_of_cases(self) -> Self:
+        if self.generator and (self.path or self.targets == LISTED):
+            raise ValueError("a task with a `generator` takes no `path` and no listed targets")
+        return self
 
     @model_validator(mode="after")
     def _gives_each_source_another_class(self) -> Self:

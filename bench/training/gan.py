@@ -11,7 +11,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from ..data.dataset import Dataset
 from ..keys import seed_of
 from ..models.device import Hardware
-from ..models.gan import LATENT, WIDTH, Gan, stage_widths
+from ..models.gan import GAN_LATENT, WIDTH, Gan, stage_widths
 from ..models.weights import Tensors, halved
 from ..output.progress import tracked
 from .checkpoint import Checkpoint
@@ -57,7 +57,7 @@ def train_gan(
         real[::2] = real[::2].flip(-1)
 
         with hardware.autocast():
-            fake = gan(torch.randn(_BATCH_SIZE, LATENT).to(device), labels)
+            fake = gan(torch.randn(_BATCH_SIZE, GAN_LATENT).to(device), labels)
             realness, logits = critic.requires_grad_()(torch.cat([real, fake.detach()]))
         of_real, of_fake = realness.chunk(2)
         hinge = F.relu(1 - of_real).mean() + F.relu(1 + of_fake).mean()
@@ -73,7 +73,7 @@ def train_gan(
     with torch.no_grad():
         for _ in range(min(steps, 100)):
             labels = torch.randint(classes, (4 * _BATCH_SIZE,)).to(device)
-            average(torch.randn(len(labels), LATENT).to(device), labels)
+            average(torch.randn(len(labels), GAN_LATENT).to(device), labels)
     return halved(average.module.state_dict())
 
 

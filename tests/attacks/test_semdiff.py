@@ -13,7 +13,7 @@ from bench.attacks.semdiff.sampler import Sampler
 from bench.attacks.semdiff.transforms import TRANSFORMS
 from bench.cases.batch import Batch
 from bench.cases.case import TRAINING
-from bench.pipeline.cases import SampledCases
+from bench.pipeline.sampled_cases import SampledCases
 from tests.reference import semdiff as reference
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import bench
-from bench.pipeline.cases import SampledCases
+from bench.pipeline.sampled_cases import SampledCases
 
 
 def broken(damage):

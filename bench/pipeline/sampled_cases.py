@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..cases.case import TRAINING, Case, Stream, target_for
+from ..errors import BenchError
 from ..keys import key_of
 from ..output.progress import progress
 from ..store.identity import identify
@@ -29,9 +30,15 @@ class SampledCases:
     @cached_property
     def key(self) -> str:
         task = self.task
+        if task.generator is None:
+            raise BenchError(f"The task {task.name} has no generator to sample cases from.")
         generator = identify(task.generator, self.harness.store)
         screening = (self.harness.judges_identity, task.confidence, task.source_indices)
         return key_of(_VERSION, self.stream, task.classes, task.size, generator, screening)
+
+    @property
+    def default_n(self) -> int:
+        return self.task.n
 
     @property
     def file_name(self) -> str:

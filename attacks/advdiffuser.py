@@ -1,0 +1,67 @@
+"""AdvDiffuser (Chen, Gao, Zhao, Ye and Xu): PGD inside the reverse process."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from bench import Batch, Context, Output, to_image, to_sample
+
+from .gradients import grad_cam, towards_goal, unit_length
+from .guided import Guided
+from .stopping import Stopping
+
+
+class AdvDiffuser(Guided):
+    """Runs a few PGD steps after each late sampling step."""
+
+    t_start: int = Field(399, ge=0)
+    """The noisiest timestep that is attacked. Those above it follow the clean DDIM path."""
+    sampler: Literal["ddim", "ddpm"] = "ddpm"
+    """How the attacked steps are taken: without fresh noise, or with it."""
+    norm: Literal["l2", "linf"] = "l2"
+    """The norm of the ball that PGD stays in."""
+    radius: float = Field(0.4, ge=0)
+    """The ball's radius, in multiples of the step's β."""
+    steps: int = Field(25, ge=1)
+    """The most PGD steps after each sampling step."""
+    passes: int = Field(1, ge=1)
+    """The most passes. Under DDPM, each draws fresh noise."""
+    inpaint: bool = False
+    """Keep the clean image where Grad-CAM finds the object, and attack the rest."""
+
+    def generate(self, cases: Batch, context: Context) -> Iterator[Output]:
+        generator = context.generator
+        window = self.window(generator)
+        start = generator.sample(cases.noise, down_to=self.t_start)
+        keep = grad_cam(context.victim, cases.clean, cases.source) if self.inpaint else None
+        stopping = Stopping(cases, context, self.passes)
+        while cases := stopping.cases:
+            x = start[stopping.rows]
+            for t in window:
+                x = self.reverse_step(generator, x, t, cases)
+                x = self._pgd(x, self.radius * generator.beta(t), cases, context)
+                if keep is not None:
+                    noise = cases.randn(*x.shape[1:])
+                    reference = generator.diffuse(to_sample(cases.clean), generator.after(t), noise)
+                    x = torch.lerp(x, reference, keep[stopping.rows])
+            yield from stopping.offer(to_image(x))
+
+    def _pgd(self, x: Tensor, radius: float, cases: Batch, context: Context) -> Tensor:
+        """Each case steps until it leads by the margin. The steps could cross the ball's width."""
+        step, delta, rows = 2 * radius / self.steps, torch.zeros_like(x), list(range(len(x)))
+        for _ in range(self.steps):
+            gradient, logits = towards_goal(context.victim, x[rows] + delta[rows], cases[rows])
+            short = cases[rows].lead(logits) < context.margin
+            rows = [row for row, is_short in zip(rows, short.tolist(), strict=True) if is_short]
+            if not rows:
+                break
+            if self.norm == "linf":
+                delta[rows] = (delta[rows] + step * gradient[short].sign()).clamp(-radius, radius)
+            else:
+                delta[rows] = (delta[rows] + step * unit_length(gradient[short])).renorm(
+                    2, 0, radius
+                )
+        return x + delta

@@ -1,0 +1,92 @@
+"""Attacks bounded by a norm, through torchattacks, on each case's clean image."""
+
+import inspect
+from typing import Any, Self
+
+import torchattacks
+from pydantic import Field, model_validator
+from torch import Tensor
+
+from bench import Attack, Batch, Context, Task, Terms, UnsupportedError, unknown
+
+# Left out: CW, FAB and DeepFool stop on the boundary, where rounding undoes them. AutoAttack and
+# APGDT run too few steps or crash with few classes.
+_OFFERED = (
+    *("APGD", "BIM", "DIFGSM", "EOTPGD", "FFGSM", "NIFGSM", "PGDL2", "RFGSM"),
+    *("SINIFGSM", "TIFGSM", "VMIFGSM", "VNIFGSM"),
+)
+_DRAW_NOTHING = ("BIM", "FGSM", "MIFGSM", "NIFGSM", "SINIFGSM")
+
+
+class Baseline(Attack):
+    """Its parameters are passed on to the torchattacks class of the same name."""
+
+    def terms(self, task: Task) -> Terms:
+        # torchattacks draws from the global generator, which ties a case to its batch.
+        return Terms(batched=self._class().__name__ in _DRAW_NOTHING)
+
+    def generate(self, cases: Batch, context: Context) -> Tensor:
+        attack = self._class()(context.victim, **self._arguments())
+        if cases.target is not None:
+            attack.set_mode_targeted_by_function(lambda images, labels: cases.target)
+        images: Tensor = attack(cases.clean, cases.source)
+        return images
+
+    def _class(self) -> Any:
+        return getattr(torchattacks, type(self).__name__.upper())
+
+    def _arguments(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"name"}, exclude_none=True)
+
+
+class Fgsm(Baseline):
+    """One signed gradient step inside an ℓ∞ ball."""
+
+    eps: float = Field(8 / 255, ge=0, le=1)
+    """The ball's radius, for pixels in [0, 1]. It may be written 8/255."""
+
+
+class Iterative(Fgsm):
+    alpha: float = Field(2 / 255, gt=0, le=1)
+    """The step size."""
+    steps: int = Field(10, ge=1)
+    """How many steps. All are taken, even after success."""
+
+
+class Pgd(Iterative):
+    """Projected gradient descent from a random start inside an ℓ∞ ball."""
+
+
+class MiFgsm(Iterative):
+    """Signed gradient steps with momentum inside an ℓ∞ ball."""
+
+    decay: float = Field(1.0, ge=0)
+    """The momentum."""
+
+
+class ByName(Baseline):
+    """Another attack of torchattacks: torchattacks:name=BIM."""
+
+    name: str
+    """Its class name, in any letter case."""
+    eps: float | None = Field(None, ge=0)
+    """The ball's radius. This and the next two default to torchattacks' own values."""
+    alpha: float | None = Field(None, gt=0)
+    """The step size."""
+    steps: int | None = Field(None, ge=1)
+    """How many steps."""
+
+    @model_validator(mode="after")
+    def _is_offered_and_takes_the_arguments(self) -> Self:
+        if self.name.upper() not in _OFFERED:
+            raise unknown("torchattacks name", self.name, _OFFERED)
+        if unused := self._arguments().keys() - inspect.signature(self._class()).parameters:
+            raise ValueError(f"{self.name} takes no {' and no '.join(sorted(unused))}")
+        return self
+
+    def check(self, task: Task) -> None:
+        if self.name.upper() == "APGD" and task.targets != "none":
+            raise UnsupportedError("APGD has no targeted mode. Add :targets=none to the task")
+
+    def _class(self) -> Any:
+        return getattr(torchattacks, self.name.upper())

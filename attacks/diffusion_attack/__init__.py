@@ -1,0 +1,1 @@
+"""Diffusion Attack (Guo et al.): adversarial style transfer. It is not DiffAttack."""

@@ -1,0 +1,45 @@
+"""A style image drawn from a text prompt."""
+
+from importlib.util import find_spec
+from io import BytesIO
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from bench import BenchError, Preparation, TrainingContext
+
+
+class PromptedStyle(Preparation):
+    prompt: str
+    pipeline: str | Path
+    steps: int
+
+    def build(self, context: TrainingContext) -> dict[str, Tensor]:
+        if find_spec("transformers") is None:
+            raise BenchError(
+                "A prompt needs transformers. Run `pip install transformers`, or give style=FILE."
+            )
+        # Imported here because it takes seconds, and only this step needs it.
+        from diffusers import AutoPipelineForText2Image
+
+        try:
+            pipeline = AutoPipelineForText2Image.from_pretrained(
+                self.pipeline, use_safetensors=True
+            )
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise BenchError(
+                f"Cannot load the text-to-image pipeline {self.pipeline} ({cause})\n"
+                "Fetch it with `hf download` and give pipeline_folder=DIR, or give style=FILE."
+            ) from error
+        pipeline.to(context.device).set_progress_bar_config(disable=True)
+        generator = torch.Generator().manual_seed(0)
+        (image,) = pipeline(self.prompt, num_inference_steps=self.steps, generator=generator).images
+        if image.getbbox() is None:
+            raise BenchError(
+                f"{self.prompt!r} gave a black image, as a safety filter does. Reword it."
+            )
+        file = BytesIO()
+        image.save(file, "PNG")
+        return {"png": torch.frombuffer(file.getbuffer(), dtype=torch.uint8).clone()}

@@ -1,0 +1,49 @@
+"""What several attacks read from a classifier, beyond its logits."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from bench import Batch, to_image
+
+
+def towards_goal(victim: nn.Module, sample: Tensor, cases: Batch) -> tuple[Tensor, Tensor]:
+    """∇ log p(goal | sample) for diffusion samples in [-1, 1], and the victim's logits."""
+    sample = sample.detach().requires_grad_()
+    logits = victim(to_image(sample))
+    (gradient,) = torch.autograd.grad(cases.loss(logits), sample)
+    return -gradient, logits.detach()
+
+
+def unit_length(gradient: Tensor) -> Tensor:
+    return F.normalize(gradient.flatten(1), eps=1e-20).view_as(gradient)
+
+
+def with_activations(
+    network: nn.Module, images: Tensor, layers: Sequence[nn.Module]
+) -> tuple[Tensor, list[Tensor]]:
+    """A network's output, and that of each of some layers inside it."""
+    outputs: dict[nn.Module, Tensor] = {}
+    hooks = [
+        layer.register_forward_hook(lambda layer, _, output: outputs.update({layer: output}))
+        for layer in layers
+    ]
+    try:
+        return network(images), [outputs[layer] for layer in layers]
+    finally:
+        for hook in hooks:
+            hook.remove()
+
+
+def grad_cam(victim: nn.Module, images: Tensor, classes: Tensor) -> Tensor:
+    """Where the victim's last convolution finds each class: N × 1 × H × W, scaled to [0, 1]."""
+    convolutions = [layer for layer in victim.modules() if isinstance(layer, nn.Conv2d)]
+    logits, (features,) = with_activations(
+        victim, images.clone().requires_grad_(), convolutions[-1:]
+    )
+    (gradient,) = torch.autograd.grad(logits.gather(1, classes[:, None]).sum(), features)
+    weighted = gradient.float().mean((2, 3), keepdim=True) * features.detach().float()
+    heat = F.interpolate(weighted.sum(1, keepdim=True).relu(), images.shape[-2:], mode="bilinear")
+    return heat / heat.amax((2, 3), keepdim=True).clamp(min=1e-20)

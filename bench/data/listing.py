@@ -1,0 +1,130 @@
+"""The labelled images of a folder, from its labels.csv or its class subfolders."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os.path import relpath
+from pathlib import Path, PurePosixPath
+
+from ..errors import BenchError
+from ..keys import visible_files
+from ..tasks.classes import class_index
+from .labels import Line, read_labels
+
+_MASKS = "masks"
+# Any other file is taken for an image, so that one in an unreadable format is named, not skipped.
+_NOT_IMAGES = {".csv", ".db", ".ini", ".json", ".md", ".ods", ".tsv", ".txt", ".xlsx", ".xmp"}
+
+
+@dataclass(frozen=True)
+class Listed:
+    where: str
+    file: Path
+    mask: Path | None
+    label: int | None
+    target: int | None = None
+    case: int | None = None
+    seed: int | None = None
+    attempt: int | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    images: list[Listed]
+    unlisted: list[Path]
+    """Images in the folder that labels.csv does not name."""
+
+
+def read_listing(folder: Path, classes: Sequence[str]) -> Listing:
+    if not folder.is_dir():
+        raise BenchError(f"{folder} is not a folder. Check the path.")
+    files = _Files(folder)
+    if labels := files.find("labels.csv"):
+        lines = read_labels(labels)
+    else:
+        lines = [_from_subfolder(file, folder) for file in files.images]
+    if not lines:
+        raise BenchError(f"{labels or folder} holds no images.")
+    images = []
+    for line in lines:
+        try:
+            images.append(_listed(line, files, classes))
+        except BenchError as error:
+            raise BenchError(f"{line.where}: {error}") from None
+    used = {file for image in images for file in (image.file, image.mask)}
+    return Listing(images, [file for file in files.images if file not in used])
+
+
+class _Files:
+    """A folder's files, found as a case-insensitive file system would find them."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._by_name: dict[str, list[Path]] = {}
+        self._masks: dict[str, Path] = {}
+        self.images: list[Path] = []
+        for file in visible_files(folder):
+            name = _folded(file.relative_to(folder).as_posix())
+            self._by_name.setdefault(name, []).append(file)
+            if file.suffix.lower() in _NOT_IMAGES:
+                continue
+            if name.startswith(f"{_MASKS}/"):
+                self._masks[name.rpartition(".")[0]] = file
+            else:
+                self.images.append(file)
+
+    def find(self, name: str) -> Path | None:
+        path = self._folder / name.replace("\\", "/")
+        if PurePosixPath(name).is_absolute():
+            path = self._folder / relpath(name, self._folder)
+        matches = self._by_name.get(_folded(path.relative_to(self._folder).as_posix()), [])
+        if path not in matches and len(matches) > 1:
+            raise BenchError(f"{name!r} could be {' or '.join(map(str, matches))}. Rename one.")
+        return path if path in matches else next(iter(matches), None)
+
+    def require(self, name: str) -> Path:
+        if file := self.find(name):
+            return file
+        raise BenchError(f"There is no file {name!r} in {self._folder}.")
+
+    def mask_of(self, file: Path) -> Path | None:
+        stem = file.relative_to(self._folder).with_suffix("").as_posix()
+        return self._masks.get(_folded(f"{_MASKS}/{stem}"))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _from_subfolder(file: Path, folder: Path) -> Line:
+    relative = file.relative_to(folder)
+    if len(relative.parts) == 1:
+        raise BenchError(
+            f"{file} has no label. Move it into a subfolder named after its class, or add a "
+            "labels.csv with the columns `file` and `label`."
+        )
+    return Line(str(file), {"file": relative.as_posix(), "label": relative.parts[0]})
+
+
+def _listed(line: Line, files: _Files, classes: Sequence[str]) -> Listed:
+    cells = line.cells
+    if "file" not in cells:
+        raise BenchError("The file name is blank.")
+    file = files.require(cells["file"])
+    mask = files.require(cells["mask"]) if "mask" in cells else files.mask_of(file)
+    label, target = (
+        class_index(classes, cells[c]) if c in cells else None for c in ("label", "target")
+    )
+    case, seed, attempt = (_whole_number(cells, c) for c in ("case", "seed", "attempt"))
+    if label is None and case is None:
+        raise BenchError("The label is blank.")
+    if label is not None and label == target:
+        raise BenchError("The target is the label itself. Choose another class.")
+    return Listed(line.where, file, mask, label, target, case, seed, attempt)
+
+
+def _whole_number(cells: dict[str, str], column: str) -> int | None:
+    try:
+        return int(cells[column].removesuffix(".0")) if column in cells else None
+    except ValueError:
+        raise BenchError(f"The {column} {cells[column]!r} is not a whole number.") from None
