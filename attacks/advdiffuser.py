@@ -36,7 +36,7 @@ class AdvDiffuser(Guided):
         generator = context.generator
         window = self.window(generator)
         start = generator.sample(cases.noise, down_to=self.t_start)
-        keep = grad_cam(context.victim, cases.clean, cases.source) if self.inpaint else None
+        keep = grad_cam(context.undefended, cases.clean, cases.source) if self.inpaint else None
         stopping = Stopping(cases, context, self.passes)
         while cases := stopping.cases:
             x = start[stopping.rows]

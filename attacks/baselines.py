@@ -1,6 +1,7 @@
 """Attacks bounded by a norm, through torchattacks, on each case's clean image."""
 
 import inspect
+from contextlib import redirect_stdout
 from typing import Any, Self
 
 import torchattacks
@@ -28,7 +29,8 @@ class Baseline(Attack):
     def generate(self, cases: Batch, context: Context) -> Tensor:
         attack = self._class()(context.victim, **self._arguments())
         if cases.target is not None:
-            attack.set_mode_targeted_by_function(lambda images, labels: cases.target)
+            with redirect_stdout(None):  # It announces the change of mode.
+                attack.set_mode_targeted_by_function(lambda images, labels: cases.target)
         images: Tensor = attack(cases.clean, cases.source)
         return images
 

@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     from .plugins.defense import Decision as Decision
     from .plugins.defense import Defended as Defended
     from .plugins.defense import Defense as Defense
+    from .plugins.defense import Detector as Detector
+    from .plugins.defense import Score as Score
+    from .plugins.defense import Transform as Transform
     from .plugins.metric import Estimate as Estimate
     from .plugins.metric import Metric as Metric
     from .plugins.metric import Outcome as Outcome
@@ -58,7 +61,7 @@ _EXPORTS = {
     "plugins.attack": ["Attack", "Output", "Terms"],
     "plugins.base": ["Preparation", "Role"],
     "plugins.choice": ["Keyed"],
-    "plugins.defense": ["Decision", "Defended", "Defense"],
+    "plugins.defense": ["Decision", "Defended", "Defense", "Detector", "Score", "Transform"],
     "plugins.metric": ["Estimate", "Metric", "Outcome", "Unavailable"],
     "tasks.schema": ["Task"],
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bench import Estimate, Metric, Outcome
+from bench import Estimate, Metric, Outcome, Unavailable
 
 from .intervals import proportion
 
@@ -39,3 +39,22 @@ class Validity(Rate):
 
     def measure(self, outcomes: Sequence[Outcome]) -> Estimate:
         return proportion([outcome.valid for outcome in outcomes])
+
+
+class NetAsr(Rate):
+    """ASR among the cases that the defended victim got right when clean."""
+
+    def measure(self, outcomes: Sequence[Outcome]) -> Estimate | Unavailable:
+        if counted := [outcome.success for outcome in outcomes if outcome.clean_correct]:
+            return proportion(counted)
+        return Unavailable("it needs a control with a case that the defended victim gets right")
+
+
+class Rejected(Rate):
+    """A detector rejects the image. On the control, this is its false-positive rate."""
+
+    higher_is_better = False
+
+    def measure(self, outcomes: Sequence[Outcome]) -> Estimate | Unavailable:
+        seen = [o.rejected for o in outcomes if o.alarm is not None and not o.forfeited]
+        return proportion(seen) if seen else Unavailable("only detectors reject")

@@ -7,10 +7,12 @@ import textwrap
 from functools import partial
 
 import pytest
+import torch
 from click.testing import CliRunner
 from hypothesis import settings
 
 import bench
+from bench.attacks.stopping import Stopping
 from bench.cases.batch import Batch
 from bench.cli.main import main
 from bench.models.context import Context
@@ -66,16 +68,29 @@ def harness(task_file):
 def set_up(harness):
     """For a named attack: the attack, a function that gives a fresh batch, and its context."""
 
-    def set_up(spec, n=2):
+    def set_up(spec, n=2, harness=harness):
         choice = choose("attack", spec, harness.task, harness.store)
         (victim,) = harness.victims([])
         cases = SampledCases(harness, 0).first(n)
         tensors = Prepared(harness, choice, victim).tensors()
         uses = choice.plugin().uses()
-        context = Context(harness.models, victim.model, uses, False, tensors, lambda _: None)
+        context = Context(harness.models, victim.model, uses, prepared=tensors)
         return choice.plugin(), lambda: Batch.of(cases, harness.models.device), context
 
     return set_up
+
+
+@pytest.fixture
+def offered(monkeypatch):
+    """The images of every round. No case stops early, and the last round counts as its closest."""
+    rounds = []
+
+    def surplus(self, images, logits, held):
+        rounds.append(images.clone())
+        return torch.full((len(images),), -1 / len(rounds))
+
+    monkeypatch.setattr(Stopping, "_surplus", surplus)
+    return rounds
 
 
 class Shell:

@@ -14,6 +14,7 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from bench.models.classifier import load_classifier
+from bench.models.gan import Gan
 from bench.tasks.schema import ClassifierSpec
 
 SIZE = 16
@@ -26,9 +27,11 @@ n = 4
 confidence = 0.0
 margin = 1.0
 artifacts = "artifacts"
+gan = "gan.safetensors"
 targets = { red = "green", green = "blue", blue = "red" }
 generator = { folder = "unet", steps = 5 }
 auxiliary = { folder = "auxiliary", size = 32, head = "auxiliary.safetensors" }
+robust = { folder = "robust", size = 32 }
 victims.first = { folder = "first", size = 32, head = "first.safetensors" }
 victims.second = { folder = "second", size = 32, head = "second.safetensors" }
 judges.judge = { folder = "judge", size = 32, head = "judge.safetensors" }
@@ -44,6 +47,50 @@ train_batch = 2
 train_lr = 0.05
 passes = 3
 lambda2 = 0.1
+
+[attacks.advdiff]
+t_start = 599
+s_ddim = 0.1
+passes = 3
+
+[attacks.advdiffuser]
+t_start = 599
+radius = 3.0
+steps = 3
+passes = 2
+
+[attacks.ugan]
+steps = 4
+restarts = 1
+lambda2 = 0.1
+projection_steps = 5
+
+[attacks.diffusion-attack]
+sampled_style = true
+content_layer = "layer1"
+style_layers = ["act1", "layer2"]
+style_steps = 3
+steps = 4
+
+[defenses.diffpure]
+steps = 2
+
+[defenses.srnet]
+attacks = ["fgsm"]
+train_cases = 4
+pretrain_steps = 1
+finetune_steps = 2
+"""
+
+PHOTOS = """
+name = "album"
+classes = ["n00000001 red, crimson", "n00000002 green, lime", "n00000003 sky blue, lime"]
+size = 16
+targets = "listed"
+auxiliary = { folder = "auxiliary", size = 32, head = "auxiliary.safetensors" }
+victims.first = { folder = "first", size = 32, head = "first.safetensors" }
+judges.judge = { folder = "judge", size = 32, head = "judge.safetensors" }
+attacks.diffusion-attack = { content_layer = "layer1", style_layers = ["act1"], steps = 3 }
 """
 
 
@@ -107,11 +154,24 @@ def save_dataset(file, rows=60):
     pyarrow.parquet.write_table(pyarrow.table({"img": images, "label": labels}), file)
 
 
+def save_photos(folder, count, seed=0):
+    """Random pictures 0.png, 1.png and so on, with a labels.csv that has targets."""
+    folder.mkdir(parents=True)
+    pictures = np.random.default_rng(seed).integers(0, 256, (count, SIZE, SIZE, 3), dtype=np.uint8)
+    for number, pixels in enumerate(pictures):
+        Image.fromarray(pixels).save(folder / f"{number}.png")
+    lines = [f"{number}.png,{number % 3},{(number + 1) % 3}\n" for number in range(count)]
+    (folder / "labels.csv").write_text("".join(["file,label,target\n", *lines]))
+    return pictures
+
+
 def save_task(root):
     with torch.random.fork_rng():
         save_unet(root / "unet")
-        for name in ("first", "second", "auxiliary", "judge"):
+        for name in ("first", "second", "auxiliary", "judge", "robust"):
             save_classifier(root, name)
+        save_file(randomised(Gan(3, SIZE), "gan").state_dict(), root / "gan.safetensors")
+    (root / "album.toml").write_text(PHOTOS)
     save_dataset(root / "data.parquet")
     (root / "task.toml").write_text(TASK)
     return root / "task.toml"

@@ -19,7 +19,8 @@ class AttributeTraining(Preparation, AttributeSettings):
 
     def uses(self) -> set[Role]:
         # Clean attributes never meet the victim, so one set serves them all.
-        return {"generator", "victim"} if self.lambda_adv or self.embed_target else {"generator"}
+        guided = self.lambda_adv or self.embed_target
+        return {"cases", "generator", "victim"} if guided else {"cases", "generator"}
 
     def build(self, context: TrainingContext) -> dict[str, Tensor]:
         wanted = directions(self.attributes, self.clip, self.clip_folder, context.device)

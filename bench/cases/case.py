@@ -8,9 +8,10 @@ from ..store.entry import Entry
 from ..tasks.schema import RANDOM, Task
 
 Stream = int | str
-"""A user's seed, or TRAINING, which no seed can equal."""
+"""A user's seed, or one of the names below, which no seed can equal."""
 
 TRAINING = "training"
+CALIBRATION = "calibration"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Draws samples for each case until the judges are sure what one shows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -26,27 +26,17 @@ class Clear:
     pixels: Pixels
 
 
-def screen(
-    task: Task,
-    models: Models,
-    stream: Stream,
-    indices: Sequence[int],
-    known: Mapping[int, Sequence[int]],
-) -> Iterator[Clear]:
-    """The first clear candidate of each case. `known` gives some cases' attempt and source."""
+def screen(task: Task, models: Models, stream: Stream, indices: Sequence[int]) -> Iterator[Clear]:
+    """The first clear candidate of each case."""
     # In bfloat16, rounding would decide borderline candidates and so change the scored cases.
     exact = stream != TRAINING
-    generator, sources = models.generator(exact), task.source_indices
-    attempts = {index: known[index][0] if index in known else 0 for index in indices}
+    attempts, sources = dict.fromkeys(indices, 0), task.source_indices
     while attempts:
         noise = [starting_noise(stream, *candidate, task.size) for candidate in attempts.items()]
-        images = rounded(to_image(generator.sample(torch.stack(noise).to(models.device))))
-        if attempts.keys() <= known.keys():
-            labels = [known[index][1] for index in attempts]
-        else:
-            labels = _clear_labels(task, models, images, exact)
-        for index, image, label in zip(list(attempts), images, labels, strict=True):
-            source = known[index][1] if index in known else label
+        samples = models.generator(exact).sample(torch.stack(noise).to(models.device))
+        images = rounded(to_image(samples))
+        labels = _clear_labels(task, models, images, exact)
+        for index, image, source in zip(list(attempts), images, labels, strict=True):
             if source in sources:
                 yield Clear(index, attempts.pop(index), source, to_pixels(image))
             elif attempts[index] + 1 < _MAX_ATTEMPTS:

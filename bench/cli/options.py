@@ -26,3 +26,13 @@ precision = click.option(
     show_default=True,
     help="For attacks and training. Scoring always uses float32.",
 )
+dataset = click.option(
+    "--data",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    required=True,
+    help="A Parquet file with an `img` or `image` column and a `label` column.",
+)
+force = click.option("--force", is_flag=True, help="Replace the file if it exists.")
+held_out = click.option(
+    "--data", type=FOLDER, help="For a task of photographs: other ones, to train and calibrate on."
+)

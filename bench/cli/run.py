@@ -17,12 +17,15 @@ _SPEC = "NAME[:K=V,...]"
 
 @click.command()
 @click.option("--attack", multiple=True, metavar=_SPEC, help="Compared with the clean control.")
-@click.option("--defense", multiple=True, metavar=_SPEC, help="Compared with no defense.")
+@click.option("--defense", multiple=True, metavar=_SPEC, help="Compared with none. Chain as a+b.")
 @click.option("--metric", multiple=True, metavar=_SPEC, help="Added to the default columns.")
 @click.option("--victim", multiple=True, metavar="NAME", help="[default: the task's first]")
 @options.task
 @click.option("-n", type=int, help="How many cases. [default: the task's, 16 on cifar10]")
 @click.option("--seed", default=0, show_default=True, help="Chooses the cases.")
+@click.option("--adaptive", is_flag=True, help="Also run each attack against each defense.")
+@click.option("--transfer", is_flag=True, help="Also score the images on the other victims.")
+@options.held_out
 @click.option("--save", type=options.FOLDER, help="Write the images and a labels.csv here.")
 @options.device
 @options.precision

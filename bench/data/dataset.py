@@ -26,8 +26,28 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def __getitem__(self, rows: slice) -> "Dataset":
+        return Dataset(self.pixels[rows], self.labels[rows], self.origin)
+
     def batch(self, rows: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
         return to_floats(self.pixels[rows.numpy()], device), self.labels[rows].to(device)
+
+
+def read_split(
+    data: Path, test: Path | None, holdout: float, task: Task
+) -> tuple[Dataset, Dataset]:
+    """Rows to train on, and the last share of rows to test on, from `test` if it is given."""
+    fitted = read_dataset(data, task)
+    source = read_dataset(test, task) if test else fitted
+    first_tested = len(source) - max(1, round(holdout * len(source)))
+    if source.origin["sha256"] == fitted.origin["sha256"]:
+        fitted = fitted[:first_tested]
+    if absent := set(range(len(task.classes))) - set(fitted.labels.tolist()):
+        raise BenchError(
+            f"The rows to train on hold no image of {task.classes[min(absent)]!r}. Add some, or "
+            "shuffle the rows if they are sorted by class."
+        )
+    return fitted, source[first_tested:]
 
 
 def read_dataset(path: Path, task: Task) -> Dataset:

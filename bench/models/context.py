@@ -1,7 +1,7 @@
 """What the harness hands to a plugin. The judges are not in it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
@@ -13,8 +13,10 @@ from ..errors import BenchError
 from ..plugins.base import Role
 from ..tasks.schema import ClassifierSpec
 from ..training.checkpoint import Checkpoint
+from .adaptive import Adaptive, StandIn
 from .diffusion import Diffusion
 from .loaded import Models
+from .meter import Metered
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,14 @@ class Context:
     _models: Models
     _victim: ClassifierSpec | nn.Module
     _uses: Collection[Role]
-    _exact: bool
-    prepared: Mapping[str, Tensor]
+    _exact: bool = False
+    prepared: Mapping[str, Tensor] = field(default_factory=dict)
     """What the plugin's preparation built, on the device."""
-    report: Callable[[float], None]
+    report: Callable[[float], None] = lambda share: None
     """Tells the progress bar what share of the work in hand is done, from 0 to 1."""
+    threshold: float | None = None
+    """A detector's calibrated threshold. None switches it off while another is calibrated."""
+    adaptive: Adaptive | None = None
 
     @property
     def device(self) -> torch.device:
@@ -43,16 +48,24 @@ class Context:
 
     @property
     def victim(self) -> nn.Module:
-        """The classifier under attack, from float RGB in [0, 1] to logits."""
+        """From float RGB in [0, 1] to logits. Under --adaptive, it includes the defense."""
+        return StandIn(self.adaptive, self.undefended) if self.adaptive else self.undefended
+
+    @property
+    def undefended(self) -> nn.Module:
+        """The victim's own network, for looking at its layers."""
         self._require("victim")
         return self._models.classifier(self._victim, self._exact)
 
     @property
     def auxiliary(self) -> nn.Module:
         """A second classifier, which an attack may use to keep the source class."""
-        self._require("auxiliary")
-        assert self._models.task.auxiliary is not None
-        return self._models.classifier(self._models.task.auxiliary, self._exact)
+        return self._classifier("auxiliary")
+
+    @property
+    def robust(self) -> nn.Module:
+        """The task's adversarially trained classifier."""
+        return self._classifier("robust")
 
     @property
     def generator(self) -> Diffusion:
@@ -61,7 +74,7 @@ class Context:
 
     @property
     def gan(self) -> nn.Module:
-        """From N × 128 normal latents and N classes to images in [0, 1]."""
+        """From N × GAN_LATENT normal numbers and N classes to images in [0, 1]."""
         self._require("gan")
         return self._models.gan()
 
@@ -71,29 +84,47 @@ class Context:
         self._require("victim")
         return self._models.task.margin
 
+    def metered(self, network: nn.Module) -> nn.Module:
+        """A plugin's own network, frozen on the device, with its passes counted in `cost`."""
+        return Metered(network.to(self.device).eval().requires_grad_(False), self._models.meter)
+
     @torch.no_grad()
     def surplus(self, images: Tensor, cases: Batch) -> Tensor:
-        """Each image's lead as stored, less the task's margin. An attack stops at zero or more."""
-        self._require("victim")
-        logits = self._models.classifier(self._victim, exact=True)(rounded(images))
-        return cases.lead(logits) - self.margin
+        """Each image's lead as stored, less the margin. An attack stops at zero or more."""
+        margin, images = self.margin, rounded(images)
+        if not self.adaptive:
+            return cases.lead(self._models.classifier(self._victim, exact=True)(images)) - margin
+        decision = self.adaptive.real(images)
+        surplus = cases.lead(decision.logits) - margin
+        return surplus if decision.alarm is None else surplus.minimum(-decision.alarm)
+
+    def _classifier(self, role: Role) -> nn.Module:
+        self._require(role)
+        return self._models.classifier(self._models.task.classifiers[role], self._exact)
 
     def _require(self, role: Role) -> None:
         if role not in self._uses:
             raise BenchError(
-                f"A plugin read context.{role} without declaring it, so its cached results "
+                f"A plugin used the task's {role} without declaring it, so its cached results "
                 f"could go stale. Add {role!r} to what its uses() returns."
             )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainingContext(Context):
-    _cases: Callable[[int], Sequence[Case]]
+    _cases: Callable[[int, str | None], Sequence[Case]]
     checkpoint: Checkpoint
 
-    def batches(self, n: int, size: int) -> Iterator[Batch]:
-        """The first n training cases, which no seed ever scores."""
-        self._require("generator")
-        cases = self._cases(n)
-        self.report(0)  # Sampling them says nothing about the time that training takes.
-        return (Batch.of(cases[first : first + size], self.device) for first in range(0, n, size))
+    def batches(self, n: int, size: int, attack: str | None = None) -> Iterator[Batch]:
+        """The first n training cases, which are never scored.
+
+        Given one of the preparation's `taught_by` attacks, `clean` holds that attack's images.
+        """
+        self._require("cases")
+        cases = self._cases(n, attack)
+        self.report(0)  # Making them says nothing about the time that training takes.
+        return (Batch.of(cases[i : i + size], self.device) for i in range(0, len(cases), size))
+
+    def autocast(self) -> torch.autocast:
+        """Mixed precision, where the run's precision allows it, for a network in training."""
+        return self._models.hardware.autocast()

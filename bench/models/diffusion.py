@@ -50,6 +50,10 @@ class Diffusion:
     def after(self, t: int) -> int:
         return self._following[t]
 
+    def respaced(self, timesteps: list[int]) -> "Diffusion":
+        """The same model on another grid."""
+        return Diffusion(self.unet, self.alphas[:-1], timesteps, self.clip, self._meter)
+
     def noise(self, x: Tensor, t: int) -> Tensor:
         """ε(x_t, t)."""
         return self.decode(self.encode(x, t))

@@ -7,33 +7,22 @@ from dataclasses import asdict
 
 from ..pipeline.results import Results
 from ..plugins.metric import Estimate, Unavailable
-from .grid import grid
+from .grid import Grid, page
 from .text import csv_text, for_latex, for_markdown
 
 
 def as_table(results: Results) -> str:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    cells = grid(results)
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for position, name in enumerate(cells.header):
-        table.add_column(Text(name), justify="left" if position < cells.text_columns else "right")
-    for row in cells.rows:
-        table.add_row(*map(Text, row))
-    # Wide enough never to cut a figure short, whatever the terminal.
-    console = Console(file=sys.stdout, width=10_000)
-    with console.capture() as captured:
-        console.print(table)
-    return "\n".join([cells.caption, "", captured.get().rstrip(), *cells.footnotes])
+    shown = page(results)
+    return "\n\n".join(
+        [shown.caption, *map(_terminal_grid, shown.grids), "\n".join(shown.footnotes)]
+    ).rstrip()
 
 
 def as_json(results: Results) -> str:
     rows = [
         results.heading(row)
         | {
+            "remarks": row.defense_remarks,
             "time": row.images.time(),
             "errors": [{"case": case, "error": why} for case, why in row.images.errors.items()],
             "metrics": {name: _figure(figure) for name, figure in row.metrics.items()},
@@ -49,34 +38,54 @@ def as_csv(results: Results) -> str:
 
 
 def as_markdown(results: Results) -> str:
-    cells = grid(results)
-    rule = ["---"] * cells.text_columns + ["--:"] * (len(cells.header) - cells.text_columns)
-    lines = [
-        f"| {' | '.join(map(for_markdown, row))} |" for row in (cells.header, rule, *cells.rows)
-    ]
-    notes = map(for_markdown, [f"Task {cells.caption}.", *cells.footnotes])
-    return "\n\n".join(["\n".join(lines), *notes])
+    shown = page(results)
+    notes = map(for_markdown, [f"Task {shown.caption}.", *shown.footnotes])
+    return "\n\n".join([*map(_markdown_grid, shown.grids), *notes])
 
 
 def as_latex(results: Results) -> str:
-    cells = grid(results)
-    header, *rows = (
-        " & ".join(map(for_latex, row)) + r" \\" for row in (cells.header, *cells.rows)
-    )
-    columns = "l" * cells.text_columns + "r" * (len(cells.header) - cells.text_columns)
-    caption = for_latex(" ".join([f"{cells.caption}.", *cells.footnotes]))
+    shown = page(results)
+    notes = " ".join([f"{shown.caption}.", *shown.footnotes])
+    tables = [_latex_grid(grid, notes) for grid in shown.grids]
+    return "\n".join([r"% Needs \usepackage{booktabs}.", *tables])
+
+
+def _terminal_grid(grid: Grid) -> str:
+    # Imported here because the other formats do not need it.
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for position, name in enumerate(grid.header):
+        table.add_column(Text(name), justify="left" if position < grid.text_columns else "right")
+    for row in grid.rows:
+        table.add_row(*map(Text, row))
+    # Wide enough never to cut a figure short, whatever the terminal.
+    console = Console(file=sys.stdout, width=10_000)
+    with console.capture() as captured:
+        console.print(table)
+    return f"{grid.title}\n{captured.get()}".strip("\n")
+
+
+def _markdown_grid(grid: Grid) -> str:
+    rule = ["---"] * grid.text_columns + ["--:"] * (len(grid.header) - grid.text_columns)
+    lines = [f"| {' | '.join(map(for_markdown, row))} |" for row in (grid.header, rule, *grid.rows)]
+    return "\n".join([f"**{for_markdown(grid.title)}**\n", *lines] if grid.title else lines)
+
+
+def _latex_grid(grid: Grid, notes: str) -> str:
+    header, *rows = (" & ".join(map(for_latex, row)) + r" \\" for row in (grid.header, *grid.rows))
+    columns = "l" * grid.text_columns + "r" * (len(grid.header) - grid.text_columns)
+    caption = for_latex(f"{grid.title}: {notes}" if grid.title else notes)
     return "\n".join(
         [
-            r"% Needs \usepackage{booktabs}.",
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{caption}}}",
             rf"\begin{{tabular}}{{{columns}}}",
-            r"\toprule",
-            header,
-            r"\midrule",
-            *rows,
-            r"\bottomrule",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
             r"\end{tabular}",
             r"\end{table}",
         ]

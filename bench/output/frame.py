@@ -26,7 +26,8 @@ class Table(pd.DataFrame):
     def cases(self) -> pd.DataFrame:
         """One record for each case of each row."""
         records = [
-            {"victim": row.victim, "attack": row.attack, "defense": row.defense}
+            {"victim": row.victim, "attack": row.attack, "defense": row.defense.label}
+            | {"adaptive": row.adaptive, "made_against": row.made_against}
             | {name: value for name, value in vars(outcome).items() if name != "notes"}
             | {"success": outcome.success, "valid": outcome.valid, "attempt": case.attempt}
             | {name: entry.record[name] for name in ("seconds", "device", "precision")}
@@ -36,13 +37,20 @@ class Table(pd.DataFrame):
         ]
         return pd.DataFrame(records)
 
-    def images(self, attack: str, victim: str | None = None) -> Pixels:
-        """An attack's stored images in case order, as N × H × W × 3 bytes."""
+    def images(
+        self, attack: str, victim: str | None = None, adaptive_to: str | None = None
+    ) -> Pixels:
+        """The images that an attack made against a victim, as N × H × W × 3 bytes in case order."""
         for row in self._results.rows:
-            if row.attack == attack and victim in (None, row.victim):
+            adapted = row.defense.label if row.adaptive else None
+            if (
+                (row.attack, adapted) == (attack, adaptive_to)
+                and victim in (None, row.victim)
+                and not row.transferred
+            ):
                 entries = row.images.entries.values()
                 return np.stack([read_image(entry.payload()) for entry in entries])
-        raise BenchError(f"The table has no row for the attack {attack!r} and victim {victim!r}.")
+        raise BenchError(f"The table has no such images of the attack {attack!r}.")
 
 
 class IncompleteRunError(BenchError):

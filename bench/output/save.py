@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
 from ..errors import BenchError
@@ -24,14 +23,18 @@ def check_destination(folder: Path) -> None:
 
 def save_images(results: Results, folder: Path) -> None:
     """One attack goes in the folder itself and several in subfolders, the control among them."""
-    sets = [list(rows) for _, rows in groupby(results.rows, lambda row: (row.victim, row.attack))]
-    several_victims = len({row.victim for row in results.rows}) > 1
-    if len(sets) <= 2 and not several_victims:
-        _save(results, sets[-1], folder)
+    sets: dict[tuple[str, str | None], list[Row]] = {}
+    for row in results.rows:
+        if not row.transferred:
+            sets.setdefault((row.images.key, row.made_against), []).append(row)
+    if len(sets) <= 2:
+        _save(results, list(sets.values())[-1], folder)
         return
+    several_victims = len({victim for _, victim in sets} - {None}) > 1
     taken: set[str] = set()
-    for rows in sets:
-        label = f"{rows[0].attack}@{rows[0].victim}" if several_victims else rows[0].attack
+    for (_, victim), rows in sets.items():
+        label = rows[0].attack + (f"@{victim}" if victim and several_victims else "")
+        label += f"@{rows[0].defense.label}" if rows[0].adaptive else ""
         name = re.sub(r"[^\w=,.@+-]+", "_", label)[:120]
         while name.casefold() in taken:
             name += "+"
@@ -40,11 +43,14 @@ def save_images(results: Results, folder: Path) -> None:
 
 
 def _save(results: Results, rows: Sequence[Row], folder: Path) -> None:
-    """`rows` score the same images under each defense, the undefended one first."""
+    """`rows` score the same images under each defense."""
+    rows = [row for row in rows if row.victim == rows[0].victim]
     outcomes = rows[0].outcomes
     notes = sorted({name for outcome in outcomes for name in outcome.notes})
     header = ["file", "label", "target", "case", "seed", "attempt", "prediction", "valid"]
-    lines: list[list[object]] = [[*header, *(f"success:{row.defense}" for row in rows), *notes]]
+    lines: list[list[object]] = [
+        [*header, *(f"success:{row.defense.label}" for row in rows), *notes]
+    ]
     for position, (case, entry) in enumerate(rows[0].images.entries.items()):
         file, outcome = f"{case.index:05}.png", outcomes[position]
         if outcome.forfeited:

@@ -60,6 +60,8 @@ def _run(
     attack: Attack, cases: Sequence[Case], context: Context, models: Models
 ) -> Iterator[Finished]:
     batch = Batch.of(cases, models.device)
+    if context.adaptive:
+        context.adaptive.cases = batch
     running = {case.index: case for case in cases}
     meter, hardware = models.meter, models.hardware.record()
     flops = seconds = 0.0

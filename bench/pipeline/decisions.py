@@ -4,23 +4,35 @@ from collections.abc import Sequence
 
 import torch
 
+from ..cases.case import Case
 from ..data.tensors import decode_batch
 from ..errors import BenchError
 from ..models.loaded import Models
 from ..plugins.defense import Defended
 from ..store.entry import Entry, Record
+from .verdicts import Scorer
 
 
 def decide(
-    classifier: Defended, entries: Sequence[Entry], models: Models, label: str
+    classifier: Defended, batch: Sequence[tuple[Case, Entry]], models: Models, scorer: Scorer
 ) -> list[Record]:
-    images = decode_batch((entry.payload() for entry in entries), models.device)
-    with torch.no_grad():
+    if scorer.randomised and len(batch) > 1:
+        return [decide(classifier, [image], models, scorer)[0] for image in batch]
+    images = decode_batch((entry.payload() for _, entry in batch), models.device)
+    with models.seeded(batch[0][0].seed_for("defense")), torch.no_grad():
+        state = torch.get_rng_state()
         decision = classifier(images)
+        if not scorer.randomised and not torch.equal(state, torch.get_rng_state()):
+            raise BenchError(
+                f"Scoring with {scorer.label} drew random numbers, so its verdicts would depend "
+                "on the batch. A randomised defense must say so by overriding draws()."
+            )
     confidences, predictions = decision.logits.softmax(1).max(1)
     alarm = decision.alarm
     if confidences.isnan().any() or (alarm is not None and not alarm.isfinite().all()):
-        raise BenchError(f"Scoring with {label} gave NaN, which is no verdict. Check the model.")
+        raise BenchError(
+            f"Scoring with {scorer.label} gave NaN, which is no verdict. Check the model."
+        )
     alarms = [None] * len(images) if alarm is None else alarm.tolist()
     return [
         {"prediction": prediction, "confidence": confidence, "alarm": alarm}

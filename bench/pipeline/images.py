@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 from ..cases.case import Case
 from ..keys import bytes_digest, key_of
@@ -16,6 +17,9 @@ from ..store.shelf import Shelf
 from .case_set import CaseSet
 from .harness import Harness, Victim
 from .prepare import Prepared
+
+if TYPE_CHECKING:
+    from .defended import DefendedVictim
 
 
 @dataclass
@@ -49,6 +53,8 @@ class AttackStep:
     attack: Choice
     victim: Victim
     case_set: CaseSet
+    against: "DefendedVictim | None" = None
+    """The defense that the attack adapts to."""
 
     def needs(self) -> list[Role] | None:
         """The models that it takes to finish, or None if every image is stored."""
@@ -75,16 +81,21 @@ class AttackStep:
         return Prepared(self.harness, self.attack, self.victim)
 
     @cached_property
-    def _key(self) -> str:
+    def recipe(self) -> str:
+        """A hash of all that the images depend on, apart from the cases and the precision."""
         harness, uses = self.harness, self.attack.description.step.uses
         return key_of(
-            self.case_set.source.key,
             self.attack.identity,
             self._prepared.digest(),
             harness.inputs(uses, self.victim),
             harness.task.margin if "victim" in uses else None,
-            harness.precision if uses else None,
+            self.against and self.against.scorer.key,
         )
+
+    @cached_property
+    def _key(self) -> str:
+        precision = self.harness.precision if self.attack.description.step.uses else None
+        return key_of(self.case_set.source.key, self.recipe, precision)
 
     @cached_property
     def _shelf(self) -> Shelf:
@@ -93,12 +104,14 @@ class AttackStep:
             self.attack.label,
             self.harness.task.name,
             *victim,
+            *([f"adaptive to {self.against.chain.label}"] if self.against else []),
             f"seed {self.case_set.source.stream}",
         ]
         return self.harness.store.shelf("images", self._key, ", ".join(label))
 
     def _generate(self, cases: Sequence[Case], images: Images) -> None:
         from ..data.images import encode_png
+        from ..models.adaptive import Adaptive
         from ..models.context import Context
         from .attempts import Crashed, attempt
 
@@ -122,9 +135,18 @@ class AttackStep:
                 settled, running = settled + 1, running - 1
             report(settled)
 
-        tensors = self._prepared.tensors()
-        context = Context(models, self.victim.model, attack.uses(), False, tensors, report_share)
+        adaptive, batched = None, images.terms.batched
+        if against := self.against:
+            adaptive = Adaptive(against.scorer.build(), against.stand_in(), against.chain.draws)
+            # An alarm joins one case's goal, and random draws come from one case's seed.
+            batched = batched and not (against.chain.detects or against.chain.draws)
+        context = Context(
+            models,
+            self.victim.model,
+            attack.uses(),
+            prepared=self._prepared.tensors(),
+            report=report_share,
+            adaptive=adaptive,
+        )
         with progress(f"{self.attack.label} on {len(cases)} cases", len(cases)) as report:
-            self._shelf.share_out(
-                list(by_id), self.harness.batch_size if images.terms.batched else 1, generate
-            )
+            self._shelf.share_out(list(by_id), self.harness.batch_size if batched else 1, generate)

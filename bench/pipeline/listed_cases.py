@@ -1,11 +1,11 @@
 """a folder of labelled images → cases."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from ..cases.case import Case, target_for
+from ..cases.case import Case, Stream, target_for
 from ..data.listing import Listed, read_listing
 from ..errors import BenchError
 from ..keys import key_of
@@ -23,9 +23,10 @@ class ListedCases:
     """Case i is the folder's i-th image. Each is keyed by its own files, not by its neighbours."""
 
     harness: Harness
-    stream: int
+    stream: Stream
     folder: Path
     targets_listed: bool
+    rows: slice = field(default_factory=lambda: slice(None))
 
     @cached_property
     def key(self) -> str:
@@ -74,9 +75,9 @@ class ListedCases:
             if targeted and image.target is None:
                 raise BenchError(f"{image.where}: The target is blank. Give all of them or none.")
         sources = set(task.source_indices)
-        if images := [image for image in listing.images if image.label in sources]:
+        if images := [image for image in listing.images if image.label in sources][self.rows]:
             return images
-        raise BenchError(f"{self.folder} holds no image of {', '.join(task.sources)}.")
+        raise BenchError(f"{self.folder} holds too few images of the task's source classes.")
 
     @cached_property
     def _name(self) -> Callable[[Path], str]:

@@ -1,23 +1,25 @@
-"""A plugin's training or calibration: shipped with the task, cached, or built on first use."""
+"""A plugin's training: shipped with the task, cached, or done on first use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..cases.case import TRAINING
+from ..cases.case import TRAINING, Case
 from ..errors import BenchError
 from ..keys import key_of
 from ..output.progress import notify, progress
 from ..plugins.base import Role
-from ..plugins.choice import Choice
+from ..plugins.choice import Choice, choose
 from ..store.entry import Entry
 from ..store.shelf import Shelf
+from .case_set import CaseSet
 from .harness import Harness, Victim
-from .sampled_cases import SampledCases
+from .held_out import held_out, held_out_identity, held_out_set
 
 if TYPE_CHECKING:
     from ..models.weights import Tensors
+    from .images import AttackStep
 
 _NAME = "tensors"
 
@@ -32,7 +34,12 @@ class Prepared:
     def uses(self) -> list[Role]:
         """The models that are still needed to build this."""
         declared = self.choice.description.preparation
-        return declared.uses if declared and not self.is_ready() else []
+        if not declared or self.is_ready():
+            return []
+        taught_by = (
+            role for attack in self._attacks.values() for role in attack.description.step.uses
+        )
+        return [*declared.uses, *taught_by]
 
     @property
     def file_name(self) -> str:
@@ -44,17 +51,16 @@ class Prepared:
 
     def digest(self) -> str | None:
         """A hash of the tensors, for keys: training twice does not give the same ones."""
-        if not self.choice.description.preparation:
-            return None
-        source = self._found() or self.build()
-        return source.checksum if isinstance(source, Entry) else self.harness.store.content(source)
+        source = self._source
+        if isinstance(source, Path):
+            return self.harness.store.content(source)
+        return source.checksum if source else None
 
     def tensors(self) -> "Tensors":
         from ..models.weights import unpack
 
-        if not self.choice.description.preparation:
+        if not (source := self._source):
             return {}
-        source = self._found() or self.build()
         tensors = unpack(source.payload() if isinstance(source, Entry) else source)
         return {name: tensor.to(self.harness.models.device) for name, tensor in tensors.items()}
 
@@ -66,18 +72,34 @@ class Prepared:
         return entry
 
     @cached_property
-    def _cases(self) -> SampledCases:
-        return SampledCases(self.harness, TRAINING)
+    def _source(self) -> Path | Entry | None:
+        return (self._found() or self.build()) if self.choice.description.preparation else None
+
+    @cached_property
+    def _attacks(self) -> dict[str, Choice]:
+        task, store = self.harness.task.as_filed, self.harness.store
+        return {
+            spec: choose("attack", spec, task, store) for spec in self.choice.description.taught_by
+        }
+
+    def _attack_step(self, spec: str, cases: CaseSet) -> "AttackStep":
+        """Training images are made against the task's first victim, so one result serves all."""
+        from .images import AttackStep
+
+        harness = self.harness.as_filed
+        return AttackStep(harness, self._attacks[spec], harness.victims([])[0], cases)
 
     @cached_property
     def _key(self) -> str:
         declared = self.choice.description.preparation
         assert declared is not None
         models = self.harness.inputs(declared.uses, self.victim)
-        cases = (
-            (self._cases.key, self._cases.task.targets) if "generator" in declared.uses else None
-        )
-        return key_of(declared.model_dump(), self.choice.code, models, cases)
+        data: list[object] = [None]
+        if "cases" in declared.uses:
+            source = held_out(self.harness, TRAINING)
+            recipes = [self._attack_step(spec, CaseSet(source, 0)).recipe for spec in self._attacks]
+            data = [held_out_identity(source), *recipes]
+        return key_of(declared.model_dump(), self.choice.code, models, *data)
 
     @cached_property
     def _shelf(self) -> Shelf:
@@ -90,6 +112,16 @@ class Prepared:
         folder = self.harness.task.artifacts
         shipped = folder.glob(f"*-{self._key[:16]}.safetensors") if folder else iter(())
         return next(shipped, None) or self._shelf.get(_NAME)
+
+    def _training_cases(self, n: int, attack: str | None) -> list[Case]:
+        """Given an attack, its images take the place of the clean ones."""
+        cases = held_out_set(self.harness, TRAINING, n)
+        if attack is None:
+            return cases.cases
+        images = self._attack_step(attack, cases).run()
+        for case, reason in images.errors.items():
+            raise BenchError(f"{attack} failed on training case {case}: {reason}")
+        return [replace(case, clean=entry) for case, entry in images.entries.items()]
 
     def _train(self) -> None:
         import torch
@@ -105,19 +137,17 @@ class Prepared:
                 harness.models,
                 self.victim.model,
                 preparation.uses(),
-                False,
-                {},
-                report,
-                self._cases.first,
-                checkpoint,
+                report=report,
+                _cases=self._training_cases,
+                checkpoint=checkpoint,
             )
             tensors = halved(dict(preparation.build(context)))
         if not all(torch.isfinite(tensor).all() for tensor in tensors.values()):
             checkpoint.discard()
             raise BenchError(f"Training {self.choice.label} diverged. Lower its learning rate.")
         made_by: dict[str, object] = {
-            "command": f"bench train attack {self.choice.label} --task {self._cases.task.name} "
-            f"--victim {self.victim.label}",
+            "command": f"bench train {self.choice.kind} {self.choice.label} "
+            f"--task {harness.task.as_filed.name} --victim {self.victim.label}",
             "data": "the task's training cases",
             "seed": 0,
             "parameters": preparation.model_dump(mode="json"),

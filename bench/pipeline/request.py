@@ -27,6 +27,9 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     task: str | Path
     n: int | None = Field(ge=1, le=MAX_CASES)
     seed: int
+    adaptive: bool
+    transfer: bool
+    data: Path | None
     save: Path | None
     device: str
     precision: Literal["auto", "float32", "bfloat16"]

@@ -1,9 +1,10 @@
 """What a run returns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ..errors import BenchError
+from ..plugins.chain import Chain
 from ..plugins.choice import Choice
 from ..plugins.metric import Estimate, Outcome, Unavailable
 from ..tasks.schema import Task
@@ -14,7 +15,10 @@ from .images import Images
 class Row:
     victim: str
     attack: str
-    defense: str
+    defense: Chain
+    adaptive: bool
+    made_against: str | None
+    """The victim that the attack was given, if it takes one."""
     images: Images
     outcomes: Sequence[Outcome]
     metrics: dict[str, Estimate | Unavailable]
@@ -26,6 +30,18 @@ class Row:
         if self.images.terms.own_cases:
             return "its labels.csv has no `case` column, so its images are not this run's cases"
         return None
+
+    @property
+    def transferred(self) -> bool:
+        return self.made_against not in (None, self.victim)
+
+    @property
+    def defense_remarks(self) -> list[str]:
+        return [
+            f"{link.label}: {remark}."
+            for link in self.defense.links
+            if (remark := link.description.remark)
+        ]
 
     @property
     def targeted(self) -> bool:
@@ -43,6 +59,8 @@ class Results:
     seed: int
     metrics: Sequence[Choice]
     rows: Sequence[Row]
+    asked_for: Collection[str]
+    """The metrics that the user named."""
 
     def heading(self, row: Row) -> dict[str, object]:
         """The columns that come before the metrics in JSON, CSV and data frames."""
@@ -51,8 +69,9 @@ class Results:
             "seed": self.seed,
             "victim": row.victim,
             "attack": row.attack,
-            "defense": row.defense,
-            "adaptive": False,
+            "defense": row.defense.label,
+            "adaptive": row.adaptive,
+            "made_against": row.made_against,
             "n": len(row.outcomes),
             "generated": row.images.generated,
             "targeted": row.targeted,
@@ -75,7 +94,7 @@ class Results:
 
     def crashes(self) -> list[str]:
         messages = (
-            f"{row.attack} against {row.victim}, case {case}: {reason}"
+            f"{row.attack} against {row.made_against or row.victim}, case {case}: {reason}"
             for row in self.rows
             for case, reason in sorted(row.images.errors.items())
         )
@@ -86,5 +105,5 @@ class Results:
         for metric in self.metrics:
             figures = [row.metrics[metric.label] for row in self.rows]
             reasons = [figure.reason for figure in figures if isinstance(figure, Unavailable)]
-            if metric.by_name and len(reasons) == len(figures):
+            if metric.label in self.asked_for and len(reasons) == len(figures):
                 raise BenchError(f"The metric {metric.label} is unavailable: {reasons[-1]}.")

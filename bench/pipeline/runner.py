@@ -1,110 +1,77 @@
 """One run, from its arguments to its table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..errors import BenchError
 from ..output.save import check_destination, save_images
-from ..plugins.base import Role
-from ..plugins.choice import Choice, choose_all
+from ..plugins.metric import Outcome
 from ..store.store import Store
 from ..tasks.load import load_task
-from ..tasks.schema import LISTED, UNTARGETED
-from .case_set import CaseSet
 from .figures import measure
-from .harness import Harness, Victim
-from .images import AttackStep
-from .listed_cases import ListedCases
+from .harness import Harness
+from .held_out import check_disjoint
+from .outcomes import beside_control, judged, outcomes
 from .pairing import check_pairing
-from .prepare import Prepared
-from .request import MAX_CASES, Request
+from .plan import Job, Plan, plan
+from .request import Request
 from .results import Results, Row
-from .sampled_cases import SampledCases
-from .verdicts import outcomes
-
-CONTROL = "clean"
-UNDEFENDED = "none"
 
 
 def run(request: Request) -> Results:
     task, store = load_task(request.task), Store(request.cache)
-    harness = Harness(task, store, request.device, request.precision, request.batch_size)
-    victims = harness.victims(request.victim)
-    attacks = choose_all("attack", [CONTROL, *request.attack], task, store)
-    defenses = choose_all("defense", [UNDEFENDED, *request.defense], task, store)
-    metrics = choose_all(
-        "metric", [*_default_metrics(attacks, defenses), *request.metric], task, store
+    if request.data and task.generator:
+        raise BenchError(f"{task.name} trains and calibrates on its own samples. Drop --data.")
+    harness = Harness(
+        task, store, request.device, request.precision, request.batch_size, request.data
     )
-    steps = _steps(harness, request, attacks, victims)
+    planned = plan(harness, request)
     if request.save:
         check_destination(request.save)
+    _get_ready(harness, planned.jobs)
 
-    # What can fail soonest comes first.
-    _fetch_models(harness, steps, defenses, victims)
-    for step in steps:
-        check_pairing(step.attack, step.case_set.cases)
-    for step in steps:
-        step.prepare()
-
-    rows = []
-    for step in steps:
-        images = step.run()
-        for defense in defenses:
-            scored = outcomes(harness, images, step.victim, defense)
-            labels = (step.victim.label, step.attack.label, defense.label)
-            rows.append(Row(*labels, images, scored, measure(store, metrics, scored)))
-    results = Results(task, request.seed, metrics, rows)
+    rows = list(_rows(harness, planned))
+    victims = list(dict.fromkeys(row.victim for row in rows))
+    rows.sort(key=lambda row: victims.index(row.victim))
+    asked_for = {metric for metric in request.metric if isinstance(metric, str)}
+    results = Results(task, request.seed, planned.metrics, rows, asked_for)
     if request.save:
         save_images(results, request.save)
     return results
 
 
-def _default_metrics(attacks: Sequence[Choice], defenses: Sequence[Choice]) -> list[str]:
-    """Success, and whatever shows the cost of a defense or the quality of an attack's control."""
-    own_controls = any(attack.description.terms.control for attack in attacks)
-    return ["asr", "valid_asr", *["accuracy"] * (len(defenses) > 1), *["validity"] * own_controls]
+def _get_ready(harness: Harness, jobs: Sequence[Job]) -> None:
+    """Everything that may fail, the quickest first, so that no attack's hours are wasted."""
+    defended = [each for job in jobs for each in job.scored_by]
+    if needs := [roles for job in jobs if (roles := job.step.needs()) is not None]:
+        uses = {role for roles in (*needs, *(each.uses for each in defended)) for role in roles}
+        harness.fetch(uses, [each.victim for each in defended])
+    for job in jobs:
+        check_pairing(job.step.attack, job.step.case_set.cases)
+    if harness.data:
+        check_disjoint(harness, jobs[0].step.case_set.cases)
+    for job in jobs:
+        job.step.prepare()
 
 
-def _steps(
-    harness: Harness, request: Request, attacks: Sequence[Choice], victims: Sequence[Victim]
-) -> list[AttackStep]:
-    task = harness.task
-    shared: SampledCases | ListedCases
-    if task.generator:
-        shared = SampledCases(harness, request.seed)
-    elif task.path:
-        shared = ListedCases(harness, request.seed, task.path, task.targets == LISTED)
-    else:
-        raise BenchError(f"The task {task.name} needs a folder of images: {task.name}:path=DIR.")
-    ready_made = (case + 1 for attack in attacks for case in attack.description.terms.made_for)
-    n = request.n or max([shared.default_n, *ready_made])
-    if n > MAX_CASES:
-        raise BenchError(f"That would take {n:,} cases, and the limit is {MAX_CASES:,}.")
-
-    common, case_sets = CaseSet(shared, n), []
-    for attack in attacks:
-        if folder := attack.description.terms.own_cases:
-            own = ListedCases(harness, request.seed, folder, task.targets != UNTARGETED)
-            case_sets.append(CaseSet(own, min(request.n or MAX_CASES, own.default_n)))
-        else:
-            case_sets.append(common)
-    return [
-        AttackStep(harness, attack, victim, case_set)
-        for victim in victims
-        for attack, case_set in zip(attacks, case_sets, strict=True)
-    ]
-
-
-def _fetch_models(
-    harness: Harness,
-    steps: Sequence[AttackStep],
-    defenses: Sequence[Choice],
-    victims: Sequence[Victim],
-) -> None:
-    needs = [roles for step in steps if (roles := step.needs()) is not None]
-    if not needs:
-        return
-    uses: set[Role] = {role for roles in needs for role in roles}
-    for defense in defenses:
-        uses.update(defense.description.step.uses)
-        uses.update(*(Prepared(harness, defense, victim).uses for victim in victims))
-    harness.fetch(uses, victims)
+def _rows(harness: Harness, planned: Plan) -> Iterator[Row]:
+    unattacked: dict[tuple[str | None, str], list[Outcome]] = {}
+    for job in planned.jobs:
+        step = job.step
+        images = step.run()
+        labels = judged(harness, images)
+        targeted_victim = "victim" in step.attack.description.step.uses
+        for defended in job.scored_by:
+            scored = outcomes(images, labels, defended)
+            if not targeted_victim:
+                unattacked[step.attack.identity, defended.scorer.key] = scored
+            scored = beside_control(scored, unattacked.get((job.control, defended.scorer.key), []))
+            yield Row(
+                victim=defended.victim.label,
+                attack=step.attack.label,
+                defense=defended.chain,
+                adaptive=step.against is not None,
+                made_against=step.victim.label if targeted_victim else None,
+                images=images,
+                outcomes=scored,
+                metrics=measure(harness.store, planned.metrics, scored),
+            )

@@ -1,14 +1,13 @@
 """task → cases."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from ..cases.case import TRAINING, Case, Stream, target_for
 from ..errors import BenchError
 from ..keys import key_of
 from ..output.progress import progress
-from ..store.identity import identify
 from ..store.shelf import Shelf
 from ..tasks.schema import Task
 from .harness import Harness
@@ -25,14 +24,14 @@ class SampledCases:
 
     @property
     def task(self) -> Task:
-        return self.harness.task.as_filed if self.stream == TRAINING else self.harness.task
+        return self.harness.task
 
     @cached_property
     def key(self) -> str:
         task = self.task
         if task.generator is None:
             raise BenchError(f"The task {task.name} has no generator to sample cases from.")
-        generator = identify(task.generator, self.harness.store)
+        generator = self.harness.identity(task.generator)
         screening = (self.harness.judges_identity, task.confidence, task.source_indices)
         return key_of(_VERSION, self.stream, task.classes, task.size, generator, screening)
 
@@ -42,8 +41,8 @@ class SampledCases:
 
     @property
     def file_name(self) -> str:
-        """The artifact that lists each case's attempt and source, sparing users the screening."""
-        return f"cases-{self.key[:16]}.json"
+        """The artifact that holds the first cases ready-made."""
+        return f"cases-{self.key[:16]}.safetensors"
 
     def stored(self, n: int) -> list[Case] | None:
         """The first n cases, if none is left to compute."""
@@ -69,16 +68,19 @@ class SampledCases:
 
     def _draw(self, names: list[str]) -> None:
         from ..cases.screening import screen
+        from ..cases.shipped import read_cases
         from ..data.images import encode_png
 
-        models, done = self.harness.models, 0
-        file = self.task.artifacts and self.task.artifacts / self.file_name
-        known = json.loads(file.read_bytes())["cases"] if file and file.exists() else []
+        file, done = self.task.artifacts and self.task.artifacts / self.file_name, 0
+        shipped = read_cases(file) if file and file.exists() else []
 
         def draw(batch: list[str]) -> None:
             nonlocal done
-            indices = list(map(int, batch))
-            for clear in screen(self.task, models, self.stream, indices, dict(enumerate(known))):
+            ready = [shipped[index] for index in map(int, batch) if index < len(shipped)]
+            unscreened = [index for index in map(int, batch) if index >= len(shipped)]
+            for clear in chain(
+                ready, screen(self.task, self.harness.models, self.stream, unscreened)
+            ):
                 record = {"attempt": clear.attempt, "source": clear.source}
                 self._shelf.put(str(clear.index), record, encode_png(clear.pixels))
                 done += 1

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
     from ..models.context import TrainingContext
 
-Role = Literal["victim", "auxiliary", "generator", "gan"]
-"""A model of the task that a plugin may ask for. There is no role for the judges."""
+Role = Literal["victim", "auxiliary", "robust", "generator", "gan", "cases"]
+"""A model of the task, or its training cases. There is no role for the judges."""
 
 _FRACTION = re.compile(r"\d+/[1-9]\d*")
 
@@ -54,7 +54,11 @@ class Parameters(BaseModel):
 
 
 class Preparation(Parameters):
-    """Training or calibration, done once and cached under its own parameters alone."""
+    """Training, done once and cached under its own parameters alone."""
+
+    def taught_by(self) -> tuple[str, ...]:
+        """The attacks, written as on the command line, whose images this learns from."""
+        return ()
 
     @abstractmethod
     def build(self, context: "TrainingContext") -> Mapping[str, "Tensor"]:

@@ -1,12 +1,13 @@
 """From what the user typed, or passed in Python, to a plugin with its parameters set."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import EntryPoint
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
@@ -24,7 +25,11 @@ from .metric import Metric
 from .source import built_in_digest, source_digest
 from .spec import Spec
 
+if TYPE_CHECKING:
+    from .chain import Chain
+
 Live = TypeVar("Live", covariant=True)
+Labelled = TypeVar("Labelled", "Choice", "Chain")
 
 INTERFACES: dict[registry.Kind, type[Plugin]] = {
     "attack": Attack,
@@ -43,6 +48,7 @@ class Keyed(Generic[Live]):
 
 @dataclass(frozen=True)
 class Choice:
+    kind: registry.Kind
     label: str
     description: Description
     code: str | None
@@ -61,16 +67,24 @@ def choose_all(
     kind: registry.Kind, wanted: Sequence[str | Plugin | Keyed[Plugin]], task: Task, store: Store
 ) -> list[Choice]:
     """Each distinct plugin once, in order. `all` leaves out what cannot run, and says so."""
-    chosen: dict[str, Choice] = {}
+    choices: list[Choice | None] = []
     for item in wanted:
-        if item == "all":
-            choices = _everything(kind, task, store)
-        else:
-            choices = [choose(kind, item, task, store)]
-        for choice in (c for it in choices for c in (control_of(it, task, store), it) if c):
-            taken = sum(other.label.partition(" #")[0] == choice.label for other in chosen.values())
-            label = f"{choice.label} #{taken + 1}" if taken else choice.label
-            chosen.setdefault(choice.identity, replace(choice, label=label))
+        for choice in (
+            everything(kind, task, store) if item == "all" else [choose(kind, item, task, store)]
+        ):
+            choices += [control_of(choice, task, store), choice]
+    return distinct(filter(None, choices))
+
+
+def distinct(choices: Iterable[Labelled]) -> list[Labelled]:
+    """One for each identity. Live objects that differ but look alike get numbered labels."""
+    chosen: dict[str, Labelled] = {}
+    seen: Counter[str] = Counter()
+    for choice in choices:
+        if choice.identity not in chosen:
+            seen[choice.label] += 1
+            number = f" #{seen[choice.label]}" if seen[choice.label] > 1 else ""
+            chosen[choice.identity] = replace(choice, label=choice.label + number)
     return list(chosen.values())
 
 
@@ -91,8 +105,8 @@ def control_of(attack: Choice, task: Task, store: Store) -> Choice | None:
     changes = attack.description.terms.control
     if changes is None:
         return None
-    spec = Spec.parse(attack.label)
     if attack.point:
+        spec = Spec.parse(attack.label)
         return _named("attack", Spec(spec.name, spec.params | changes), task, store)
     plugin = attack.plugin()
     changed = plugin.model_validate(plugin.model_dump() | changes)
@@ -112,7 +126,7 @@ def code_digest(point: EntryPoint) -> str:
     return source_digest(point.module)
 
 
-def _everything(kind: registry.Kind, task: Task, store: Store) -> list[Choice]:
+def everything(kind: registry.Kind, task: Task, store: Store) -> list[Choice]:
     choices = []
     for name in registry.installed(kind):
         try:
@@ -147,7 +161,9 @@ def _named(kind: registry.Kind, spec: Spec, task: Task, store: Store) -> Choice:
     if not entry or any(store.content(Path(f)) != h for f, h in entry.record["files"].items()):
         entry = index.replace(name, describe(plugin(), task, store).model_dump(mode="json"))
     keyed_by = None if registry.is_built_in(point) else key_of(point.value, code)
-    return Choice(str(spec), Description.model_validate(entry.record), keyed_by, plugin, point)
+    return Choice(
+        kind, str(spec), Description.model_validate(entry.record), keyed_by, plugin, point
+    )
 
 
 _code_at_import: dict[str, str] = {}
@@ -162,4 +178,4 @@ def _live(kind: registry.Kind, item: Plugin | Keyed[Plugin], task: Task, store: 
     code = item.key if isinstance(item, Keyed) else uuid.uuid4().hex
     changed = plugin.model_dump(exclude_defaults=True)
     label = Spec(type(plugin).__name__, {key: str(value) for key, value in changed.items()})
-    return Choice(str(label), describe(plugin, task, store), code, lambda: plugin)
+    return Choice(kind, str(label), describe(plugin, task, store), code, lambda: plugin)

@@ -10,6 +10,7 @@ from ..store.store import Store
 from ..tasks.schema import Task
 from .attack import Attack, Terms
 from .base import Parameters, Plugin, Role
+from .defense import Defense, Detector
 from .metric import Metric
 
 
@@ -29,6 +30,10 @@ class Description(BaseModel):
     """The hash that each path among the parameters had."""
     unsupported: str | None = None
     terms: Terms = Terms()
+    taught_by: tuple[str, ...] = ()
+    draws: int = 0
+    false_positive_rate: float | None = None
+    remark: str | None = None
     higher_is_better: bool = True
     number_format: str = ""
 
@@ -53,8 +58,13 @@ def describe(plugin: Plugin, task: Task, store: Store) -> Description:
         if preparation := plugin.preparation():
             _check_roles(preparation, task)
             description.preparation = declare(preparation)
+            description.taught_by = preparation.taught_by()
     except UnsupportedError as error:
         description.unsupported = str(error)
+    if isinstance(plugin, Defense):
+        description.draws, description.remark = plugin.draws(), plugin.remark()
+    if isinstance(plugin, Detector):
+        description.false_positive_rate = plugin.false_positive_rate
     if isinstance(plugin, Metric):
         description.higher_is_better = plugin.higher_is_better
         description.number_format = plugin.number_format
@@ -63,6 +73,6 @@ def describe(plugin: Plugin, task: Task, store: Store) -> Description:
 
 
 def _check_roles(step: Parameters, task: Task) -> None:
-    for role in sorted(step.uses() - {"victim"}):
-        if getattr(task, role) is None:
-            raise UnsupportedError(f"the task has no {role}")
+    for role, model in task.models(step.uses()).items():
+        if model is None:
+            raise UnsupportedError(f"the task has no `{role}` model")

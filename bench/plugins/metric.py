@@ -26,6 +26,9 @@ class Outcome:
     notes: Mapping[str, float]
     forfeited: bool = False
     """The attack gave no image. The clean one stands in for it, and never counts as a success."""
+    clean_correct: bool | None = None
+    """Whether the same defended classifier got the case right unattacked, where that is known."""
+    clean_alarm: float | None = None
 
     @property
     def rejected(self) -> bool:

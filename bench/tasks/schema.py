@@ -1,5 +1,6 @@
 """What a task file may say. docs/tasks.md describes each field."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -44,7 +45,7 @@ class Section(BaseModel):
 
 
 class Pretrained(Section):
-    """Weights on the Hugging Face hub at one commit, or in a folder laid out the same way."""
+    """Weights on the Hugging Face hub, or in a folder laid out the same way."""
 
     hub: str | None = None
     revision: str | None = Field(None, pattern="^[0-9a-f]{40}$")
@@ -54,11 +55,6 @@ class Pretrained(Section):
     def _has_one_source(self) -> Self:
         if (self.hub is None) == (self.folder is None):
             raise ValueError("give either `hub` or `folder`")
-        if self.hub and not self.revision:
-            raise ValueError(
-                "`hub` needs a `revision`, so that results cannot change under you. Copy a "
-                f"commit hash from https://huggingface.co/{self.hub}/commits/main"
-            )
         return self
 
 
@@ -97,6 +93,7 @@ class Task(Section):
     generator: GeneratorSpec | None = None
     victims: dict[str, ClassifierSpec] = Field(min_length=1)
     auxiliary: ClassifierSpec | None = None
+    robust: ClassifierSpec | None = None
     judges: dict[str, ClassifierSpec] = Field(min_length=1)
     attacks: Presets = {}
     defenses: Presets = {}
@@ -113,6 +110,17 @@ class Task(Section):
         task = Task.model_validate(self.model_dump() | settings)
         task._as_filed = self
         return task
+
+    @property
+    def classifiers(self) -> dict[str, ClassifierSpec]:
+        others = {"auxiliary": self.auxiliary, "robust": self.robust}
+        return self.victims | self.judges | {name: spec for name, spec in others.items() if spec}
+
+    def models(self, roles: Collection[str]) -> dict[str, Pretrained | Path | None]:
+        """The task's model for each role that has a setting of its own."""
+        return {
+            role: getattr(self, role) for role in sorted(roles) if role not in ("victim", "cases")
+        }
 
     def class_index(self, name: str) -> int:
         return class_index(self.classes, name)
@@ -160,7 +168,7 @@ class Task(Section):
 
     @model_validator(mode="after")
     def _keeps_judges_from_attacks(self) -> Self:
-        reachable = [*self.victims.values(), *filter(None, [self.auxiliary])]
+        reachable = [*self.victims.values(), *filter(None, [self.auxiliary, self.robust])]
         for name, judge in self.judges.items():
             if any((judge.hub, judge.folder) == (model.hub, model.folder) for model in reachable):
                 raise ValueError(

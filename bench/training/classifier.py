@@ -1,13 +1,10 @@
 """Fits a linear head on a frozen backbone."""
 
-from collections.abc import Sequence
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ..data.dataset import Dataset
-from ..errors import BenchError
 from ..models.classifier import Classifier, load_classifier
 from ..models.device import Hardware
 from ..models.weights import Tensors, halved
@@ -19,22 +16,16 @@ _BATCH_SIZE = 25
 
 
 def train_head(
-    spec: ClassifierSpec, classes: Sequence[str], data: Dataset, holdout: int, hardware: Hardware
-) -> tuple[Tensors, int]:
-    """The float16 head, and how many of the last `holdout` images it labels correctly."""
+    spec: ClassifierSpec, classes: int, fitted: Dataset, held_out: Dataset, hardware: Hardware
+) -> tuple[Tensors, dict[str, int]]:
+    """The float16 head, and how many held-out images it labels correctly."""
     headless = spec.model_copy(update={"head": None})
-    fitted, held_out = torch.arange(len(data)).split([len(data) - holdout, holdout])
-    if absent := set(range(len(classes))) - set(data.labels[fitted].tolist()):
-        raise BenchError(
-            f"The rows to fit on hold no image of {classes[min(absent)]!r}. Add some, or shuffle "
-            "the rows if they are sorted by class."
-        )
-    features = _features(load_classifier(headless, hardware.dtype), data, fitted, hardware)
-    head = halved(fit_logistic(features, data.labels[fitted], len(classes)))
+    features = _features(load_classifier(headless, hardware.dtype), fitted, hardware)
+    head = halved(fit_logistic(features, fitted.labels, classes))
     # Tested as it will be scored: the stored head on a float32 backbone.
-    features = _features(load_classifier(headless), data, held_out, hardware)
+    features = _features(load_classifier(headless), held_out, hardware)
     logits = F.linear(features, head["weight"].float(), head["bias"].float())
-    return head, int((logits.argmax(1) == data.labels[held_out]).sum())
+    return head, {"correct": int((logits.argmax(1) == held_out.labels).sum()), "n": len(held_out)}
 
 
 def fit_logistic(features: Tensor, labels: Tensor, classes: int) -> Tensors:
@@ -58,9 +49,9 @@ def fit_logistic(features: Tensor, labels: Tensor, classes: int) -> Tensors:
     return {"weight": raw_weight, "bias": bias.detach() - raw_weight @ centre}
 
 
-def _features(classifier: Classifier, data: Dataset, rows: Tensor, hardware: Hardware) -> Tensor:
+def _features(classifier: Classifier, data: Dataset, hardware: Hardware) -> Tensor:
     classifier.to(hardware.device)
-    batches = tracked(f"Encoding {len(rows)} images", rows.split(_BATCH_SIZE))
+    batches = tracked(f"Encoding {len(data)} images", torch.arange(len(data)).split(_BATCH_SIZE))
     return torch.cat(
         [classifier.features(data.batch(b, hardware.device)[0]).cpu() for b in batches]
     )

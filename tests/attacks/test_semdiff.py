@@ -5,7 +5,7 @@ import torch
 from diffusers import DDIMScheduler
 from safetensors.torch import save_file
 
-from bench import BenchError, Context
+from bench import BenchError
 from bench.attacks.semdiff.attack import SemDiff
 from bench.attacks.semdiff.directions import Clip, TextDirection
 from bench.attacks.semdiff.editing import AttributeSettings
@@ -15,19 +15,6 @@ from bench.cases.batch import Batch
 from bench.cases.case import TRAINING
 from bench.pipeline.sampled_cases import SampledCases
 from tests.reference import semdiff as reference
-
-
-@pytest.fixture
-def offered(monkeypatch):
-    """The images of every pass. No case stops early, and the last pass counts as its closest."""
-    passes = []
-
-    def surplus(self, images, cases):
-        passes.append(images.clone())
-        return torch.full((len(cases),), -1 / len(passes))
-
-    monkeypatch.setattr(Context, "surplus", surplus)
-    return passes
 
 
 @pytest.mark.parametrize("layer", [0, 1, 2])

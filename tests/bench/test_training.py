@@ -5,6 +5,7 @@ from functools import partialmethod
 import pytest
 import torch
 from safetensors import safe_open
+from safetensors.torch import load_file
 
 from bench.training.checkpoint import Checkpoint
 from bench.training.classifier import fit_logistic
@@ -50,7 +51,7 @@ def test_train_classifier_writes_a_head_with_its_origin(cli, own_task):
     command = ("train", "classifier", "first", "--task", own_task)
     command += ("--data", own_task.parent / "data.parquet")
     assert "Add --force" in cli(*command).stderr
-    assert "12 of 12 held-out images correct" in cli(*command, "--force").stdout
+    assert "correct: 12 of 12 held-out images" in cli(*command, "--force").stdout
     origin = made_by(own_task.parent / "first.safetensors")
     assert origin["command"].startswith("bench train classifier first")
     assert origin["data"]["rows"] == 60
@@ -59,7 +60,7 @@ def test_train_classifier_writes_a_head_with_its_origin(cli, own_task):
 def test_shipped_artifacts_spare_a_new_cache_training_and_screening(cli, run, own_task, cache):
     own_task.write_text(own_task.read_text().replace("confidence = 0.0", "confidence = 0.7"))
     cli("train", "attack", "semdiff", "--task", own_task, "--precision", "float32")
-    cli("train", "cases", "-n", 3, "--task", own_task)
+    cli("train", "cases", "--seed", 0, "-n", 3, "--task", own_task)
     first = run("semdiff", task=own_task)
     shutil.rmtree(cache)
     again = run("semdiff", task=own_task)
@@ -68,15 +69,28 @@ def test_shipped_artifacts_spare_a_new_cache_training_and_screening(cli, run, ow
     assert again.cases[["attempt", "source"]].equals(first.cases[["attempt", "source"]])
 
 
-def test_attribute_training_resumes_to_the_same_weights(cli, own_task, cache, killed_after):
-    command = ("train", "attack", "semdiff:train_batch=1,train_optimizer=adam", "--task", own_task)
-    cli(*command)
-    (file,) = own_task.parent.glob("artifacts/*")
-    unbroken = file.read_bytes()
+@pytest.mark.parametrize(
+    ("command", "file", "steps"),
+    [
+        ("gan --steps 3 --data DATA", "gan.safetensors", 3),
+        ("classifier robust --adversarial 4 --epochs 3 --data DATA", "robust/model.safetensors", 3),
+        ("attack semdiff:train_batch=1,train_optimizer=adam", "artifacts/semdiff-*", 4),
+        ("defense srnet", "artifacts/srnet-*", 3),
+    ],
+)
+def test_training_resumes_to_the_same_weights(
+    cli, run, own_task, cache, killed_after, command, file, steps
+):
+    arguments = command.replace("DATA", str(own_task.parent / "data.parquet")).split()
+    arguments = ("train", *arguments, "--task", own_task, "--force")
+    cli(*arguments)
+    (file,) = own_task.parent.glob(file)
+    unbroken = load_file(file)
     shutil.rmtree(cache)
 
-    steps = killed_after(2)
-    assert cli(*command, "--force").exit_code == 130
-    assert cli(*command, "--force").exit_code == 0
-    assert steps == [1, 2, 3, 4]
-    assert file.read_bytes() == unbroken
+    taken = killed_after(2)
+    assert [cli(*arguments).exit_code for _ in range(2)] == [130, 0]
+    assert taken == list(range(1, steps + 1))
+    torch.testing.assert_close(load_file(file), unbroken, atol=0, rtol=0)
+    assert made_by(file)["command"].startswith(f"bench train {command.split()[0]}")
+    assert list(run("ugan:steps=0", "adversarial-training", task=own_task).n) == [4] * 4

@@ -1,0 +1,85 @@
+"""`bench train attack`, `defense` and `cases`: what a run would compute, kept with the task."""
+
+from pathlib import Path
+
+import click
+
+from ..cases.case import CALIBRATION
+from ..errors import BenchError
+from ..pipeline.defended import CALIBRATION_CASES
+from ..pipeline.harness import Harness
+from ..pipeline.prepare import Prepared
+from ..pipeline.sampled_cases import SampledCases
+from ..plugins.choice import choose
+from ..plugins.registry import Kind
+from ..store.entry import write_atomically
+from ..store.store import Store
+from ..tasks.load import load_task
+from ..tasks.schema import Task
+from . import options
+from .destination import destination
+
+
+def preparation_command(kind: Kind, example: str) -> click.Command:
+    @click.command(
+        kind,
+        help=f"Train what the {kind} NAME[:parameter=value] needs, such as {example}.\n\n"
+        "`bench run` does this by itself, into the cache. This puts it among the task's artifacts.",
+    )
+    @click.argument("name")
+    @click.option("--victim", "victims", multiple=True, help="Repeat it, or give `all`.")
+    @options.held_out
+    @options.force
+    @options.task
+    @options.device
+    @options.precision
+    @options.cache
+    def command(
+        name: str,
+        victims: tuple[str, ...],
+        data: Path | None,
+        force: bool,
+        task: str,
+        device: str,
+        precision: str,
+        cache: Path | None,
+    ) -> None:
+        harness = Harness(load_task(task), Store(cache), device, precision, data=data)
+        choice = choose(kind, name, harness.task, harness.store)
+        if not choice.description.preparation:
+            raise BenchError(f"{choice.label} has nothing to train.")
+        steps = [Prepared(harness, choice, victim) for victim in harness.victims(victims)]
+        files = {_artifact(harness.task, step.file_name, force): step for step in steps}
+        for file, step in files.items():
+            write_atomically(file, step.build().payload())
+            click.echo(file)
+
+    return command
+
+
+@click.command()
+@click.option("-n", type=click.IntRange(1), default=CALIBRATION_CASES, show_default=True)
+@click.option("--seed", type=int, help="[default: the cases that detectors are calibrated on]")
+@options.force
+@options.task
+@options.device
+@options.cache
+def cases(
+    n: int, seed: int | None, force: bool, task: str, device: str, cache: Path | None
+) -> None:
+    """Sample and screen clean cases, so that the task's users need not."""
+    harness = Harness(load_task(task), Store(cache), device)
+    source = SampledCases(harness, CALIBRATION if seed is None else seed)
+    file = _artifact(harness.task, source.file_name, force)
+
+    from ..cases.shipped import pack_cases
+
+    command = f"bench train cases --task {harness.task.name} -n {n}"
+    command += "" if seed is None else f" --seed {seed}"
+    made_by = {"command": command, "data": "the task's generator", "seed": source.stream}
+    write_atomically(file, pack_cases(source.first(n), dict(made_by)))
+    click.echo(file)
+
+
+def _artifact(task: Task, name: str, force: bool) -> Path:
+    return destination(task.artifacts and task.artifacts / name, "an `artifacts` folder", force)

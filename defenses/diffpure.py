@@ -1,0 +1,46 @@
+"""DiffPure (Nie et al.): drown the perturbation in noise, then denoise."""
+
+from typing import Self
+
+import torch
+from pydantic import Field, model_validator
+from torch import Tensor
+
+from bench import Context, Defended, Defense, Role, to_image, to_sample
+
+
+class DiffPure(Defense):
+    """Adds noise to each image and removes it with the task's diffusion model."""
+
+    t: int = Field(100, ge=1, le=1000)
+    """How many steps of the forward process to add at once."""
+    steps: int = Field(100, ge=1)
+    """How many evenly spaced DDPM steps take it back."""
+    eot: int = Field(2, ge=1, le=256)
+    """How many draws of the noise an adaptive attack averages over."""
+
+    @model_validator(mode="after")
+    def _has_room_for_its_steps(self) -> Self:
+        if self.steps > self.t:
+            raise ValueError(f"steps={self.steps} is more than t={self.t}")
+        return self
+
+    def uses(self) -> set[Role]:
+        return {"generator"}
+
+    def draws(self) -> int:
+        return self.eot
+
+    def defend(self, classifier: Defended, context: Context) -> Defended:
+        timesteps = [self.t * step // self.steps - 1 for step in range(self.steps, 0, -1)]
+        generator = context.generator.respaced(timesteps)
+
+        def purified(images: Tensor) -> Tensor:
+            # Drawn on the CPU, so that every device gives a case the same noise.
+            noise = torch.randn(self.steps + 1, *images.shape).to(images.device)
+            x = generator.diffuse(to_sample(images), timesteps[0], noise[0])
+            for t, z in zip(timesteps, noise[1:], strict=True):
+                x = generator.denoise(x, t, z)
+            return to_image(x)
+
+        return lambda images: classifier(purified(images))

@@ -1,0 +1,1 @@
+"""SRNet (Boroumand, Chen and Fridrich), a steganalysis network, as a detector."""
