@@ -14,7 +14,8 @@ class Stopping:
     A case that never succeeds leaves in the last round, with the image that came closest.
     """
 
-    def __init__(self, cases: Batch, context: Context, rounds: int) -> None:
+    def __init__(self, cases: Batch, context: Context, rounds: int, begun: float = 0) -> None:
+        """`begun` is the share of the attack's work that came before the search."""
         self.cases = cases
         """The cases that are still running."""
         self.rows = list(range(len(cases)))
@@ -22,6 +23,7 @@ class Stopping:
         self.round = 0
         self._context = context
         self._rounds = rounds
+        self._begun = begun
         self._closest: dict[int, tuple[float, Tensor, dict[str, float]]] = {}
 
     def offer(
@@ -37,7 +39,7 @@ class Stopping:
         Cases marked in `held` fail a further test of the attack's own, and go on.
         """
         self.round += 1
-        self._context.report(self.round / self._rounds)
+        self._context.report(self._begun + (1 - self._begun) * self.round / self._rounds)
         images, running = images.detach(), []
         for position, surplus in enumerate(self._surplus(images, logits, held).tolist()):
             case = self.cases.index[position]

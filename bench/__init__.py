@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .errors import BenchError as BenchError
     from .errors import UnsupportedError as UnsupportedError
     from .errors import unknown as unknown
+    from .models.classifier import load_classifier as load_classifier
     from .models.context import Context as Context
     from .models.context import TrainingContext as TrainingContext
     from .models.diffusion import Diffusion as Diffusion
@@ -40,10 +41,15 @@ if TYPE_CHECKING:
     from .plugins.defense import Detector as Detector
     from .plugins.defense import Score as Score
     from .plugins.defense import Transform as Transform
+    from .plugins.image_metric import Encode as Encode
+    from .plugins.image_metric import Encoder as Encoder
+    from .plugins.image_metric import ImageMetric as ImageMetric
+    from .plugins.image_metric import Reference as Reference
     from .plugins.metric import Estimate as Estimate
     from .plugins.metric import Metric as Metric
     from .plugins.metric import Outcome as Outcome
     from .plugins.metric import Unavailable as Unavailable
+    from .tasks.schema import ClassifierSpec as ClassifierSpec
     from .tasks.schema import Task as Task
 
 _EXPORTS = {
@@ -53,6 +59,7 @@ _EXPORTS = {
     "data.listing": ["read_listing"],
     "data.tensors": ["rounded", "to_floats", "to_pixels"],
     "errors": ["BenchError", "UnsupportedError", "unknown"],
+    "models.classifier": ["load_classifier"],
     "models.context": ["Context", "TrainingContext"],
     "models.diffusion": ["Diffusion", "Features", "to_image", "to_sample"],
     "models.gan": ["GAN_LATENT"],
@@ -62,8 +69,9 @@ _EXPORTS = {
     "plugins.base": ["Preparation", "Role"],
     "plugins.choice": ["Keyed"],
     "plugins.defense": ["Decision", "Defended", "Defense", "Detector", "Score", "Transform"],
+    "plugins.image_metric": ["Encode", "Encoder", "ImageMetric", "Reference"],
     "plugins.metric": ["Estimate", "Metric", "Outcome", "Unavailable"],
-    "tasks.schema": ["Task"],
+    "tasks.schema": ["ClassifierSpec", "Task"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

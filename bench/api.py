@@ -10,7 +10,7 @@ from .pipeline.request import Request
 from .plugins.attack import Attack
 from .plugins.choice import Keyed
 from .plugins.defense import Defense
-from .plugins.metric import Metric
+from .plugins.metric import AnyMetric
 
 if TYPE_CHECKING:
     from torch import nn
@@ -22,7 +22,7 @@ Wanted: TypeAlias = str | Live | Keyed[Live] | Sequence[str | Live | Keyed[Live]
 def run(
     attack: Wanted[Attack] = (),
     defense: Wanted[Defense] = (),
-    metric: Wanted[Metric] = (),
+    metric: Wanted[AnyMetric] = (),
     victim: "Wanted[nn.Module]" = (),
     *,
     task: str | Path = "cifar10",

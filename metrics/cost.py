@@ -11,6 +11,7 @@ class Cost(Metric):
     """GFLOPs for each case in passes through the task's models, with preparation apart."""
 
     higher_is_better = False
+    of_images = True
     number_format = ",.0f"
 
     def measure(self, outcomes: Sequence[Outcome]) -> Estimate | Unavailable:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from bench import Estimate, Unavailable
+from bench import Estimate
 
 
 def proportion(trials: Sequence[bool]) -> Estimate:
@@ -16,10 +16,10 @@ def proportion(trials: Sequence[bool]) -> Estimate:
     )
 
 
-def mean(values: Sequence[float]) -> Estimate | Unavailable:
+def mean(values: Sequence[float]) -> Estimate:
     """With a seeded percentile bootstrap, which never leaves the range of the values."""
     if len(values) < 2:
-        return Unavailable("an interval needs at least two cases")
+        return Estimate(values[0], None, None, 1)
     interval = stats.bootstrap(
         (values,), np.mean, n_resamples=2000, batch=100, method="percentile", rng=0
     ).confidence_interval

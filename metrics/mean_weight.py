@@ -17,4 +17,5 @@ class MeanWeight(Metric):
         weighted = [outcome for outcome in outcomes if "mean_weight" in outcome.notes]
         if not weighted:
             return Unavailable("only semdiff has attribute weights")
-        return mean([outcome.notes["mean_weight"] for outcome in weighted if outcome.success])
+        weights = [outcome.notes["mean_weight"] for outcome in weighted if outcome.success]
+        return mean(weights) if weights else Unavailable("no case succeeded")

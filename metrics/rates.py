@@ -37,6 +37,8 @@ class Accuracy(Rate):
 class Validity(Rate):
     """The judges see the source class, whatever the victim says."""
 
+    of_images = True
+
     def measure(self, outcomes: Sequence[Outcome]) -> Estimate:
         return proportion([outcome.valid for outcome in outcomes])
 

@@ -72,6 +72,10 @@ style_layers = ["act1", "layer2"]
 style_steps = 3
 steps = 4
 
+[metrics]
+fid.weights = "./second"
+kid.weights = "./second"
+
 [defenses.diffpure]
 steps = 2
 
@@ -91,6 +95,7 @@ auxiliary = { folder = "auxiliary", size = 32, head = "auxiliary.safetensors" }
 victims.first = { folder = "first", size = 32, head = "first.safetensors" }
 judges.judge = { folder = "judge", size = 32, head = "judge.safetensors" }
 attacks.diffusion-attack = { content_layer = "layer1", style_layers = ["act1"], steps = 3 }
+metrics = { fid.weights = "./second", kid.weights = "./second" }
 """
 
 

@@ -27,6 +27,9 @@ from .prompt import PromptedStyle
 
 Objective = Callable[[Tensor, list[int]], Tensor]
 
+# Its usual share of the time: the second stage seldom needs many steps.
+_FIRST_STAGE = 0.7
+
 
 class DiffusionAttack(Attack):
     """Repaints the masked part of the clean image in a style, then makes it adversarial."""
@@ -102,9 +105,9 @@ class DiffusionAttack(Attack):
                 + self.lambda_smooth * smooth
             )
 
-        pixels = self._transfer_style(cases, naturalness).requires_grad_()
+        pixels = self._transfer_style(cases, naturalness, context).requires_grad_()
         optimizer = torch.optim.Adam([pixels], self.lr)
-        stopping = Stopping(cases, context, self.steps)
+        stopping = Stopping(cases, context, self.steps, _FIRST_STAGE)
         while cases := stopping.cases:
             images = torch.where(cases.mask, pixels[stopping.rows], cases.clean)
             logits = context.victim(images)
@@ -123,11 +126,12 @@ class DiffusionAttack(Attack):
             return to_floats(pixels[None], context.device)
         return to_image(context.generator.sample(cases.randn(*cases.clean.shape[1:])))
 
-    def _transfer_style(self, cases: Batch, objective: Objective) -> Tensor:
+    def _transfer_style(self, cases: Batch, objective: Objective, context: Context) -> Tensor:
         """Each case has an L-BFGS history of its own, and the network still sees them together."""
         pixels = [image.clone().requires_grad_() for image in cases.clean]
         optimizers = [torch.optim.LBFGS([p], lr=1, max_iter=1, history_size=10) for p in pixels]
-        for _ in range(self.style_steps):
+        for step in range(self.style_steps):
+            context.report(_FIRST_STAGE * (step + 1) / self.style_steps)
             images = torch.where(cases.mask, torch.stack(pixels).clamp(0, 1), cases.clean)
             losses = objective(images, list(range(len(cases))))
             gradients = torch.autograd.grad(losses.sum(), pixels)

@@ -9,6 +9,7 @@ from torch import Tensor
 from ..data.images import Pixels
 from ..data.tensors import rounded, to_pixels
 from ..errors import BenchError
+from ..models.device import true_float32
 from ..models.diffusion import to_image
 from ..models.loaded import Models
 from ..tasks.schema import Task
@@ -33,9 +34,10 @@ def screen(task: Task, models: Models, stream: Stream, indices: Sequence[int]) -
     attempts, sources = dict.fromkeys(indices, 0), task.source_indices
     while attempts:
         noise = [starting_noise(stream, *candidate, task.size) for candidate in attempts.items()]
-        samples = models.generator(exact).sample(torch.stack(noise).to(models.device))
-        images = rounded(to_image(samples))
-        labels = _clear_labels(task, models, images, exact)
+        with true_float32():
+            samples = models.generator(exact).sample(torch.stack(noise).to(models.device))
+            images = rounded(to_image(samples))
+            labels = _clear_labels(task, models, images, exact)
         for index, image, source in zip(list(attempts), images, labels, strict=True):
             if source in sources:
                 yield Clear(index, attempts.pop(index), source, to_pixels(image))

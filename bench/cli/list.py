@@ -78,7 +78,10 @@ def _schema(kind: registry.Kind, point: EntryPoint) -> Record:
     parameters = {}
     for name, field in cls.model_fields.items():
         default = json.dumps(field.get_default(call_default_factory=True), default=str)
-        parameters[name] = ("(required)" if field.is_required() else default, field.description)
+        parameters[field.alias or name] = (
+            "(required)" if field.is_required() else default,
+            field.description,
+        )
     summary = (getdoc(cls) or "").partition("\n")[0] if cls.__doc__ else ""
     return {"summary": summary, "parameters": parameters}
 

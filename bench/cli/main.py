@@ -10,6 +10,7 @@ from ..output.progress import notify
 from .cache import cache
 from .list import list_
 from .run import run
+from .score import score
 from .train import train
 
 
@@ -31,5 +32,5 @@ def main() -> None:
     """Compare unrestricted adversarial attacks across defenses and metrics."""
 
 
-for command in (run, list_, train, cache):
+for command in (run, score, list_, train, cache):
     main.add_command(command)

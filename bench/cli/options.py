@@ -4,6 +4,9 @@ from pathlib import Path
 
 import click
 
+from ..output.formats import FORMATS
+
+SPEC = "NAME[:K=V,...]"
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 task = click.option(
@@ -35,4 +38,10 @@ dataset = click.option(
 force = click.option("--force", is_flag=True, help="Replace the file if it exists.")
 held_out = click.option(
     "--data", type=FOLDER, help="For a task of photographs: other ones, to train and calibrate on."
+)
+batch_size = click.option(
+    "--batch-size", type=click.IntRange(1, 512), default=16, show_default=True
+)
+format_ = click.option(
+    "--format", "format_", type=click.Choice(list(FORMATS)), default="table", show_default=True
 )

@@ -8,17 +8,20 @@ import click
 
 from ..output.formats import FORMATS
 from ..output.progress import notify
+from ..output.sheet import run_sheet
 from ..pipeline import runner
 from ..pipeline.request import Request
 from . import options
 
-_SPEC = "NAME[:K=V,...]"
-
 
 @click.command()
-@click.option("--attack", multiple=True, metavar=_SPEC, help="Compared with the clean control.")
-@click.option("--defense", multiple=True, metavar=_SPEC, help="Compared with none. Chain as a+b.")
-@click.option("--metric", multiple=True, metavar=_SPEC, help="Added to the default columns.")
+@click.option(
+    "--attack", multiple=True, metavar=options.SPEC, help="Compared with the clean control."
+)
+@click.option(
+    "--defense", multiple=True, metavar=options.SPEC, help="Compared with none. Chain as a+b."
+)
+@click.option("--metric", multiple=True, metavar=options.SPEC, help="Added to the default columns.")
 @click.option("--victim", multiple=True, metavar="NAME", help="[default: the task's first]")
 @options.task
 @click.option("-n", type=int, help="How many cases. [default: the task's, 16 on cifar10]")
@@ -29,11 +32,9 @@ _SPEC = "NAME[:K=V,...]"
 @click.option("--save", type=options.FOLDER, help="Write the images and a labels.csv here.")
 @options.device
 @options.precision
-@click.option("--batch-size", default=16, show_default=True)
+@options.batch_size
 @options.cache
-@click.option(
-    "--format", "format_", type=click.Choice(list(FORMATS)), default="table", show_default=True
-)
+@options.format_
 def run(format_: str, **arguments: Any) -> None:
     """Attack, defend, score and print the table. Only what is not cached is computed.
 
@@ -46,7 +47,7 @@ def run(format_: str, **arguments: Any) -> None:
     # Libraries and plugins print, and standard output is for the result alone.
     with redirect_stdout(sys.stderr):
         results = runner.run(Request.checked(arguments))
-    click.echo(FORMATS[format_](results))
+    click.echo(FORMATS[format_](run_sheet(results)))
     if crashes := results.crashes():
         notify("\n".join(f"Error: {crash}" for crash in crashes))
         sys.exit(1)

@@ -12,6 +12,7 @@ train = click.Group(
         train_artifacts.preparation_command("attack", "SemDiff's attributes"),
         train_artifacts.preparation_command("defense", "SRNet"),
         train_artifacts.cases,
+        train_artifacts.reference,
     ],
     help="Make the files that a task ships. Each goes where the task file says.",
 )

@@ -1,14 +1,18 @@
 """`bench train attack`, `defense` and `cases`: what a run would compute, kept with the task."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
 from ..cases.case import CALIBRATION
 from ..errors import BenchError
+from ..keys import bytes_digest
 from ..pipeline.defended import CALIBRATION_CASES
 from ..pipeline.harness import Harness
+from ..pipeline.pictures import Picture
 from ..pipeline.prepare import Prepared
+from ..pipeline.quality import Quality, reference_file_name
 from ..pipeline.sampled_cases import SampledCases
 from ..plugins.choice import choose
 from ..plugins.registry import Kind
@@ -78,6 +82,41 @@ def cases(
     command += "" if seed is None else f" --seed {seed}"
     made_by = {"command": command, "data": "the task's generator", "seed": source.stream}
     write_atomically(file, pack_cases(source.first(n), dict(made_by)))
+    click.echo(file)
+
+
+@click.command()
+@options.dataset
+@click.option("--metric", default="fid", show_default=True, help="Whose encoder to use.")
+@click.option("-n", type=click.IntRange(2), default=2000, show_default=True, help="The first rows.")
+@options.force
+@options.task
+@options.device
+@options.cache
+def reference(
+    data: Path, metric: str, n: int, force: bool, task: str, device: str, cache: Path | None
+) -> None:
+    """Encode the real images that FID and KID compare with."""
+    loaded, store = load_task(task), Store(cache)
+    choice = choose("metric", metric, loaded, store)
+    if not choice.description.reference:
+        raise BenchError(f"{choice.label} does not compare with a set of images.")
+    file = _artifact(loaded, reference_file_name(choice), force)
+
+    import torch
+
+    from ..data.dataset import read_dataset
+    from ..data.images import encode_png
+    from ..models.weights import pack
+
+    dataset = read_dataset(data, loaded)[:n]
+    pictures = [Picture(bytes_digest(p.tobytes()), partial(encode_png, p)) for p in dataset.pixels]
+    vectors, _ = Quality(store, device, 16).vectors(choice, pictures, str(dataset.origin["sha256"]))
+    command = (
+        f"bench train reference --task {loaded.name} --data {data.name} --metric {metric} -n {n}"
+    )
+    made_by = {"command": command, "data": dataset.origin, "seed": None}
+    write_atomically(file, pack({"vectors": torch.from_numpy(vectors).half()}, dict(made_by)))
     click.echo(file)
 
 

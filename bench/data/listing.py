@@ -36,8 +36,6 @@ class Listing:
 
 
 def read_listing(folder: Path, classes: Sequence[str]) -> Listing:
-    if not folder.is_dir():
-        raise BenchError(f"{folder} is not a folder. Check the path.")
     files = _Files(folder)
     if labels := files.find("labels.csv"):
         lines = read_labels(labels)
@@ -55,10 +53,17 @@ def read_listing(folder: Path, classes: Sequence[str]) -> Listing:
     return Listing(images, [file for file in files.images if file not in used])
 
 
+def image_files(folder: Path) -> list[Path]:
+    """Every image below a folder, apart from its masks."""
+    return _Files(folder).images
+
+
 class _Files:
     """A folder's files, found as a case-insensitive file system would find them."""
 
     def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise BenchError(f"{folder} is not a folder. Check the path.")
         self._folder = folder
         self._by_name: dict[str, list[Path]] = {}
         self._masks: dict[str, Path] = {}

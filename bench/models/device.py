@@ -2,6 +2,7 @@
 
 import os
 import platform
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import torch
@@ -39,6 +40,12 @@ class Hardware:
             "device": f"{self.device.type} ({name})",
             "precision": str(self.dtype).removeprefix("torch."),
         }
+
+
+def true_float32() -> AbstractContextManager[None]:
+    """By default, a GPU rounds float32 convolutions to TF32, and its scores differ from a CPU's."""
+    flags: AbstractContextManager[None] = torch.backends.cudnn.flags(True, allow_tf32=False)
+    return flags
 
 
 def _best_device() -> torch.device:

@@ -5,46 +5,42 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 
-from ..pipeline.results import Results
 from ..plugins.metric import Estimate, Unavailable
-from .grid import Grid, page
+from .page import Grid
+from .sheet import Sheet
 from .text import csv_text, for_latex, for_markdown
 
 
-def as_table(results: Results) -> str:
-    shown = page(results)
+def as_table(sheet: Sheet) -> str:
+    shown = sheet.page
     return "\n\n".join(
         [shown.caption, *map(_terminal_grid, shown.grids), "\n".join(shown.footnotes)]
     ).rstrip()
 
 
-def as_json(results: Results) -> str:
+def as_json(sheet: Sheet) -> str:
     rows = [
-        results.heading(row)
-        | {
-            "remarks": row.defense_remarks,
-            "time": row.images.time(),
-            "errors": [{"case": case, "error": why} for case, why in row.images.errors.items()],
-            "metrics": {name: _figure(figure) for name, figure in row.metrics.items()},
-        }
-        for row in results.rows
+        line.heading
+        | line.details
+        | {"metrics": {name: _figure(figure) for name, figure in line.figures.items()}}
+        for line in sheet.lines
     ]
-    return json.dumps({"rows": rows}, indent=2)
+    return json.dumps({"rows": rows, "methods": sheet.methods}, indent=2)
 
 
-def as_csv(results: Results) -> str:
-    rows = results.flat_rows()
+def as_csv(sheet: Sheet) -> str:
+    rows = sheet.flat()
     return csv_text([rows[0].keys(), *(row.values() for row in rows)]).rstrip("\n")
 
 
-def as_markdown(results: Results) -> str:
-    shown = page(results)
+def as_markdown(sheet: Sheet) -> str:
+    shown = sheet.page
     notes = map(for_markdown, [f"Task {shown.caption}.", *shown.footnotes])
     return "\n\n".join([*map(_markdown_grid, shown.grids), *notes])
 
 
-def as_latex(results: Results) -> str:
-    shown = page(results)
+def as_latex(sheet: Sheet) -> str:
+    shown = sheet.page
     notes = " ".join([f"{shown.caption}.", *shown.footnotes])
     tables = [_latex_grid(grid, notes) for grid in shown.grids]
     return "\n".join([r"% Needs \usepackage{booktabs}.", *tables])
@@ -94,11 +90,12 @@ def _latex_grid(grid: Grid, notes: str) -> str:
 
 def _figure(figure: Estimate | Unavailable) -> dict[str, object]:
     if isinstance(figure, Estimate):
-        return asdict(figure)
+        extras = ("control", "note")
+        return {k: v for k, v in asdict(figure).items() if v is not None or k not in extras}
     return {"value": None, "low": None, "high": None, "n": 0, "unavailable": figure.reason}
 
 
-FORMATS: dict[str, Callable[[Results], str]] = {
+FORMATS: dict[str, Callable[[Sheet], str]] = {
     "table": as_table,
     "json": as_json,
     "csv": as_csv,

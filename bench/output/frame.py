@@ -8,6 +8,7 @@ import pandas as pd
 from ..data.images import Pixels, read_image
 from ..errors import BenchError
 from ..pipeline.results import Results
+from .sheet import run_sheet
 
 
 class Table(pd.DataFrame):
@@ -18,7 +19,7 @@ class Table(pd.DataFrame):
 
     @classmethod
     def of(cls, results: Results) -> "Table":
-        table = cls(results.flat_rows())
+        table = cls(run_sheet(results).flat())
         table._results = results
         return table
 

@@ -7,6 +7,7 @@ import torch
 from ..cases.case import Case
 from ..data.tensors import decode_batch
 from ..errors import BenchError
+from ..models.device import true_float32
 from ..models.loaded import Models
 from ..plugins.defense import Defended
 from ..store.entry import Entry, Record
@@ -19,7 +20,7 @@ def decide(
     if scorer.randomised and len(batch) > 1:
         return [decide(classifier, [image], models, scorer)[0] for image in batch]
     images = decode_batch((entry.payload() for _, entry in batch), models.device)
-    with models.seeded(batch[0][0].seed_for("defense")), torch.no_grad():
+    with models.seeded(batch[0][0].seed_for("defense")), torch.no_grad(), true_float32():
         state = torch.get_rng_state()
         decision = classifier(images)
         if not scorer.randomised and not torch.equal(state, torch.get_rng_state()):

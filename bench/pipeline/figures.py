@@ -1,16 +1,18 @@
-"""verdicts → metrics."""
+"""verdicts and images → the figures of one row."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 
 from ..keys import key_of
 from ..plugins.choice import Choice
-from ..plugins.metric import Estimate, Outcome, Unavailable
-from ..store.store import Store
+from ..plugins.metric import Estimate, Outcome, Unavailable, figure_from
+from .images import Images
+from .pictures import Picture
+from .quality import Quality
 
 
 def measure(
-    store: Store, metrics: Sequence[Choice], outcomes: Sequence[Outcome]
+    quality: Quality, metrics: Sequence[Choice], images: Images, outcomes: Sequence[Outcome]
 ) -> dict[str, Estimate | Unavailable]:
     """Each metric's figure. They are cached because importing SciPy takes most of a second."""
     if not outcomes:
@@ -18,8 +20,17 @@ def measure(
     name = key_of([vars(outcome) for outcome in outcomes])
 
     def figure(metric: Choice) -> Estimate | Unavailable:
-        shelf = store.shelf("metrics", metric.identity, metric.label)
-        record = shelf.remember(name, lambda: asdict(metric.plugin().measure(outcomes)))
-        return Unavailable(**record) if "reason" in record else Estimate(**record)
+        if not metric.description.encoder:
+            shelf = quality.store.shelf("metrics", metric.identity, metric.label)
+            return figure_from(
+                shelf.remember(name, lambda: asdict(metric.plugin().measure(outcomes)))
+            )
+        every_attempt = metric.description.of_images
+        pictures = [
+            Picture.stored(entry, case.clean if images.terms.paired else None)
+            for (case, entry), outcome in zip(images.entries.items(), outcomes, strict=True)
+            if outcome.success or (every_attempt and not outcome.forfeited)
+        ]
+        return quality.figure(metric, pictures, images.key)
 
     return {metric.label: figure(metric) for metric in metrics}

@@ -7,6 +7,7 @@ from ..errors import BenchError
 from ..output.progress import notify
 from ..plugins.chain import Chain, choose_chains
 from ..plugins.choice import Choice, choose_all, control_of
+from ..plugins.spec import Spec
 from ..tasks.schema import LISTED, UNTARGETED
 from .case_set import CaseSet
 from .defended import DefendedVictim
@@ -19,6 +20,7 @@ from .sampled_cases import SampledCases
 
 CONTROL = "clean"
 UNDEFENDED = "none"
+_SETS = {"kid", "fid"}
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,10 @@ def plan(harness: Harness, request: Request) -> Plan:
     chains = _available(
         harness, choose_chains([UNDEFENDED, *request.defense], task, store), victims[0]
     )
-    metrics = choose_all(
-        "metric", [*_default_metrics(attacks, chains), *request.metric], task, store
-    )
+    # A default gives way to the same metric with other settings, such as fid:reference=DIR.
+    named = {Spec.parse(metric).name for metric in request.metric if isinstance(metric, str)}
+    defaults = [name for name in _default_metrics(attacks, chains) if name not in named & _SETS]
+    metrics = choose_all("metric", [*defaults, *request.metric], task, store)
     if request.adaptive and len(chains) == 1:
         raise BenchError("--adaptive needs a defense to adapt to. Add --defense NAME.")
     if request.transfer and len(victims) == 1:
@@ -92,7 +95,7 @@ def _available(harness: Harness, chains: Sequence[Chain], victim: Victim) -> lis
 
 
 def _default_metrics(attacks: Sequence[Choice], chains: Sequence[Chain]) -> list[str]:
-    """Success, and whatever shows the cost of a defense or the quality of an attack's control."""
+    """Success, what a defense costs, how good an attack's own control is, realism and cost."""
     names = ["asr", "valid_asr"]
     if len(chains) > 1:
         names += ["net_asr", "accuracy"]
@@ -100,7 +103,7 @@ def _default_metrics(attacks: Sequence[Choice], chains: Sequence[Chain]) -> list
         names += ["rejected", "auroc"]
     if any(attack.description.terms.control for attack in attacks):
         names += ["validity"]
-    return names
+    return [*names, "kid", "fid", "cost"]
 
 
 def _case_sets(harness: Harness, request: Request, attacks: Sequence[Choice]) -> list[CaseSet]:

@@ -1,6 +1,6 @@
 """What a run returns."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..errors import BenchError
@@ -62,36 +62,6 @@ class Results:
     asked_for: Collection[str]
     """The metrics that the user named."""
 
-    def heading(self, row: Row) -> dict[str, object]:
-        """The columns that come before the metrics in JSON, CSV and data frames."""
-        return {
-            "task": self.task.name,
-            "seed": self.seed,
-            "victim": row.victim,
-            "attack": row.attack,
-            "defense": row.defense.label,
-            "adaptive": row.adaptive,
-            "made_against": row.made_against,
-            "n": len(row.outcomes),
-            "generated": row.images.generated,
-            "targeted": row.targeted,
-            "paired": row.images.terms.paired,
-            "ranked": row.ranked,
-        }
-
-    def flat_rows(self) -> list[dict[str, object]]:
-        """Rows with four columns for each metric: `asr`, `asr_low`, `asr_high` and `asr_n`."""
-        parts = {"": "value", "_low": "low", "_high": "high", "_n": "n"}
-        return [
-            self.heading(row)
-            | {
-                name + suffix: getattr(figure, part, None)
-                for name, figure in row.metrics.items()
-                for suffix, part in parts.items()
-            }
-            for row in self.rows
-        ]
-
     def crashes(self) -> list[str]:
         messages = (
             f"{row.attack} against {row.made_against or row.victim}, case {case}: {reason}"
@@ -101,9 +71,15 @@ class Results:
         return list(dict.fromkeys(messages))
 
     def require_named_metrics(self) -> None:
-        """A metric that was asked for by name must have a figure in at least one row."""
-        for metric in self.metrics:
-            figures = [row.metrics[metric.label] for row in self.rows]
-            reasons = [figure.reason for figure in figures if isinstance(figure, Unavailable)]
-            if metric.label in self.asked_for and len(reasons) == len(figures):
-                raise BenchError(f"The metric {metric.label} is unavailable: {reasons[-1]}.")
+        named = [metric.label for metric in self.metrics if metric.label in self.asked_for]
+        require_figures([row.metrics for row in self.rows], named)
+
+
+def require_figures(
+    rows: Sequence[Mapping[str, Estimate | Unavailable]], names: Sequence[str]
+) -> None:
+    """A metric that was asked for by name must have a figure in at least one row."""
+    for name in names:
+        reasons = [f.reason for row in rows if isinstance(f := row[name], Unavailable)]
+        if len(reasons) == len(rows):
+            raise BenchError(f"The metric {name} is unavailable: {reasons[-1]}.")

@@ -1,6 +1,6 @@
 """One run, from its arguments to its table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ..errors import BenchError
 from ..output.save import check_destination, save_images
@@ -12,7 +12,8 @@ from .harness import Harness
 from .held_out import check_disjoint
 from .outcomes import beside_control, judged, outcomes
 from .pairing import check_pairing
-from .plan import Job, Plan, plan
+from .plan import Plan, plan
+from .quality import Quality
 from .request import Request
 from .results import Results, Row
 
@@ -27,9 +28,10 @@ def run(request: Request) -> Results:
     planned = plan(harness, request)
     if request.save:
         check_destination(request.save)
-    _get_ready(harness, planned.jobs)
+    quality = Quality(store, request.device, request.batch_size, task.artifacts)
+    _get_ready(harness, quality, planned)
 
-    rows = list(_rows(harness, planned))
+    rows = list(_rows(harness, quality, planned))
     victims = list(dict.fromkeys(row.victim for row in rows))
     rows.sort(key=lambda row: victims.index(row.victim))
     asked_for = {metric for metric in request.metric if isinstance(metric, str)}
@@ -39,12 +41,15 @@ def run(request: Request) -> Results:
     return results
 
 
-def _get_ready(harness: Harness, jobs: Sequence[Job]) -> None:
+def _get_ready(harness: Harness, quality: Quality, planned: Plan) -> None:
     """Everything that may fail, the quickest first, so that no attack's hours are wasted."""
+    jobs = planned.jobs
     defended = [each for job in jobs for each in job.scored_by]
     if needs := [roles for job in jobs if (roles := job.step.needs()) is not None]:
         uses = {role for roles in (*needs, *(each.uses for each in defended)) for role in roles}
         harness.fetch(uses, [each.victim for each in defended])
+        for metric in planned.metrics:
+            quality.check(metric)
     for job in jobs:
         check_pairing(job.step.attack, job.step.case_set.cases)
     if harness.data:
@@ -53,7 +58,7 @@ def _get_ready(harness: Harness, jobs: Sequence[Job]) -> None:
         job.step.prepare()
 
 
-def _rows(harness: Harness, planned: Plan) -> Iterator[Row]:
+def _rows(harness: Harness, quality: Quality, planned: Plan) -> Iterator[Row]:
     unattacked: dict[tuple[str | None, str], list[Outcome]] = {}
     for job in planned.jobs:
         step = job.step
@@ -73,5 +78,5 @@ def _rows(harness: Harness, planned: Plan) -> Iterator[Row]:
                 made_against=step.victim.label if targeted_victim else None,
                 images=images,
                 outcomes=scored,
-                metrics=measure(harness.store, planned.metrics, scored),
+                metrics=measure(quality, planned.metrics, images, scored),
             )

@@ -50,7 +50,9 @@ class Parameters(BaseModel):
             return [item.strip() for item in value.strip("[]").split(",")]
         if float in types and _FRACTION.fullmatch(value):
             return float(Fraction(value))
-        return Path(value).expanduser() if Path in types else value
+        if Path in types and not any(value in get_args(option) for option in types):
+            return Path(value).expanduser()
+        return value
 
 
 class Preparation(Parameters):
@@ -71,4 +73,8 @@ class Plugin(Parameters):
 
     def preparation(self) -> Preparation | None:
         """The step whose tensors this finds in `context.prepared`."""
+        return None
+
+    def remark(self) -> str | None:
+        """What a reader must know of a defense or metric to interpret it. Tables print it."""
         return None

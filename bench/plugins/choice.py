@@ -21,7 +21,7 @@ from .attack import Attack
 from .base import Plugin
 from .defense import Defense
 from .description import Description, describe
-from .metric import Metric
+from .metric import AnyMetric
 from .source import built_in_digest, source_digest
 from .spec import Spec
 
@@ -34,7 +34,7 @@ Labelled = TypeVar("Labelled", "Choice", "Chain")
 INTERFACES: dict[registry.Kind, type[Plugin]] = {
     "attack": Attack,
     "defense": Defense,
-    "metric": Metric,
+    "metric": AnyMetric,
 }
 
 
@@ -89,13 +89,13 @@ def distinct(choices: Iterable[Labelled]) -> list[Labelled]:
 
 
 def choose(
-    kind: registry.Kind, item: str | Plugin | Keyed[Plugin], task: Task, store: Store
+    kind: registry.Kind, item: str | Plugin | Keyed[Plugin] | Spec, task: Task | None, store: Store
 ) -> Choice:
-    if isinstance(item, str):
-        choice = _named(kind, Spec.parse(item), task, store)
+    if isinstance(item, str | Spec):
+        choice = _named(kind, Spec.parse(item) if isinstance(item, str) else item, task, store)
     else:
         choice = _live(kind, item, task, store)
-    if reason := choice.description.unsupported:
+    if task and (reason := choice.description.unsupported):
         raise UnsupportedError(f"The {kind} {choice.label} cannot run on {task.name}: {reason}.")
     return choice
 
@@ -116,7 +116,7 @@ def control_of(attack: Choice, task: Task, store: Store) -> Choice | None:
 def plugin_class(kind: registry.Kind, point: EntryPoint) -> type[Plugin]:
     loaded = registry.load(point)
     if not (isinstance(loaded, type) and issubclass(loaded, INTERFACES[kind])):
-        raise BenchError(f"{point.value} must subclass bench.{INTERFACES[kind].__name__}.")
+        raise BenchError(f"{point.value} must subclass bench.{kind.title()}.")
     return loaded
 
 
@@ -126,7 +126,7 @@ def code_digest(point: EntryPoint) -> str:
     return source_digest(point.module)
 
 
-def everything(kind: registry.Kind, task: Task, store: Store) -> list[Choice]:
+def everything(kind: registry.Kind, task: Task | None, store: Store) -> list[Choice]:
     choices = []
     for name in registry.installed(kind):
         try:
@@ -136,9 +136,9 @@ def everything(kind: registry.Kind, task: Task, store: Store) -> list[Choice]:
     return choices
 
 
-def _named(kind: registry.Kind, spec: Spec, task: Task, store: Store) -> Choice:
+def _named(kind: registry.Kind, spec: Spec, task: Task | None, store: Store) -> Choice:
     point = registry.find(kind, spec.name)
-    params = getattr(task, f"{kind}s").get(spec.name, {}) | spec.params
+    params = getattr(task, f"{kind}s", {}).get(spec.name, {}) | spec.params
     code = code_digest(point)
 
     @cache
@@ -146,7 +146,7 @@ def _named(kind: registry.Kind, spec: Spec, task: Task, store: Store) -> Choice:
         if _code_at_import.setdefault(point.module, code) != code:
             raise BenchError(f"{point.module} was edited after it was imported. Restart Python.")
         cls = plugin_class(kind, point)
-        Spec(spec.name, params).allow_only(cls.model_fields)
+        Spec(spec.name, params).allow_only([f.alias or n for n, f in cls.model_fields.items()])
         for name, field in cls.model_fields.items():
             if field.is_required() and name not in params:
                 raise BenchError(f"The {kind} {spec.name} needs a {name}: {spec.name}:{name}=...")
@@ -156,7 +156,7 @@ def _named(kind: registry.Kind, spec: Spec, task: Task, store: Store) -> Choice:
             raise invalid(f"The {kind} {spec.name}", error) from None
 
     index = store.shelf("index", "plugins", "plugin descriptions")
-    name = key_of(point.value, code, spec.name, spec.params, task.model_dump(mode="json"))
+    name = key_of(point.value, code, spec.name, spec.params, task and task.model_dump(mode="json"))
     entry = index.get(name)
     if not entry or any(store.content(Path(f)) != h for f, h in entry.record["files"].items()):
         entry = index.replace(name, describe(plugin(), task, store).model_dump(mode="json"))
@@ -169,11 +169,12 @@ def _named(kind: registry.Kind, spec: Spec, task: Task, store: Store) -> Choice:
 _code_at_import: dict[str, str] = {}
 
 
-def _live(kind: registry.Kind, item: Plugin | Keyed[Plugin], task: Task, store: Store) -> Choice:
+def _live(
+    kind: registry.Kind, item: Plugin | Keyed[Plugin], task: Task | None, store: Store
+) -> Choice:
     plugin = item.value if isinstance(item, Keyed) else item
     if not isinstance(plugin, INTERFACES[kind]):
-        interface = INTERFACES[kind].__name__
-        raise BenchError(f"Give a name or an instance of bench.{interface}, not {plugin!r:.80}.")
+        raise BenchError(f"Give a name or an instance of bench.{kind.title()}, not {plugin!r:.80}.")
     # Nothing shows what a live object depends on, so without a key it never meets old results.
     code = item.key if isinstance(item, Keyed) else uuid.uuid4().hex
     changed = plugin.model_dump(exclude_defaults=True)

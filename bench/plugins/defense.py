@@ -49,10 +49,6 @@ class Defense(Plugin):
         """
         return 0
 
-    def remark(self) -> str | None:
-        """What a reader must know to interpret this defense's figures. Tables print it."""
-        return None
-
 
 class Transform(Defense):
     """Changes each image before the classifier sees it."""

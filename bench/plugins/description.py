@@ -1,5 +1,6 @@
 """What the harness needs to know of a plugin, in a form that it can store and so not import it."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -11,7 +12,8 @@ from ..tasks.schema import Task
 from .attack import Attack, Terms
 from .base import Parameters, Plugin, Role
 from .defense import Defense, Detector
-from .metric import Metric
+from .image_metric import Encoder, ImageMetric
+from .metric import AnyMetric
 
 
 class Declaration(BaseModel):
@@ -36,38 +38,50 @@ class Description(BaseModel):
     remark: str | None = None
     higher_is_better: bool = True
     number_format: str = ""
+    of_images: bool = False
+    encoder: Declaration | None = None
+    paired: bool = False
+    reference: str | None = None
+    """`real`, `clean` or `folder`."""
 
 
-def describe(plugin: Plugin, task: Task, store: Store) -> Description:
+def describe(plugin: Plugin, task: Task | None, store: Store) -> Description:
     files: dict[str, str] = {}
 
-    def declare(step: Parameters) -> Declaration:
+    def declare(step: Parameters | Encoder) -> Declaration:
         return Declaration(
             name=type(step).__qualname__,
             version=step.version,
             params=identify(step, store, files),
-            uses=sorted(step.uses()),
+            uses=sorted(step.uses()) if isinstance(step, Parameters) else [],
         )
 
-    description = Description(step=declare(plugin))
+    description = Description(step=declare(plugin), remark=plugin.remark())
     try:
-        _check_roles(plugin, task)
-        plugin.check(task)
-        if isinstance(plugin, Attack):
+        if task:
+            _check_roles(plugin, task)
+            plugin.check(task)
+        if task and isinstance(plugin, Attack):
             description.terms = plugin.terms(task)
-        if preparation := plugin.preparation():
+        if task and (preparation := plugin.preparation()):
             _check_roles(preparation, task)
             description.preparation = declare(preparation)
             description.taught_by = preparation.taught_by()
     except UnsupportedError as error:
         description.unsupported = str(error)
     if isinstance(plugin, Defense):
-        description.draws, description.remark = plugin.draws(), plugin.remark()
+        description.draws = plugin.draws()
     if isinstance(plugin, Detector):
         description.false_positive_rate = plugin.false_positive_rate
-    if isinstance(plugin, Metric):
-        description.higher_is_better = plugin.higher_is_better
+    if isinstance(plugin, AnyMetric):
+        description.higher_is_better = plugin.direction()
         description.number_format = plugin.number_format
+        description.of_images = plugin.of_images
+    if isinstance(plugin, ImageMetric):
+        encoder, reference = plugin.encoder(), plugin.compared_with()
+        description.encoder, description.paired = declare(encoder), encoder.paired()
+        description.reference = "folder" if isinstance(reference, Path) else reference
+        description.of_images = plugin.images == "all"
     description.files = files
     return description
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from .base import Plugin
 
@@ -53,12 +53,15 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure with its 95% interval, and the number of cases behind it."""
+    """A figure with its 95% interval, if n allows one, and the number of cases behind it."""
 
     value: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
     n: int
+    control: float | None = None
+    """The same figure for the clean images of the same cases, where the control's n differs."""
+    note: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,11 +69,23 @@ class Unavailable:
     reason: str
 
 
-class Metric(Plugin):
+def figure_from(record: Mapping[str, Any]) -> Estimate | Unavailable:
+    return Unavailable(**record) if "reason" in record else Estimate(**record)
+
+
+class AnyMetric(Plugin):
     higher_is_better: ClassVar[bool] = True
     """From the attacker's side."""
     number_format: ClassVar[str] = ".3g"
+    of_images: ClassVar[bool] = False
+    """Whether the figure belongs to the images alone, and so is the same under every defense."""
 
+    def direction(self) -> bool:
+        """`higher_is_better`, for a metric whose parameters decide it."""
+        return self.higher_is_better
+
+
+class Metric(AnyMetric):
     @abstractmethod
     def measure(self, outcomes: Sequence[Outcome]) -> Estimate | Unavailable:
         """Summarise one row of the table. There is at least one outcome."""

@@ -22,7 +22,7 @@ def look_up(
     known: dict[str, Record] = {}
     for name in shelf.names():
         if entry := shelf.get(name):
-            known |= entry.record
+            known |= {id_: record for id_, record in entry.record.items() if id_ in items}
     missing = [id_ for id_ in items if id_ not in known]
     for start in tracked(title, range(0, len(missing), batch_size)) if missing else ():
         ids = missing[start : start + batch_size]

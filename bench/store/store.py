@@ -10,7 +10,7 @@ from ..keys import file_digest, key_of, visible_files
 from .entry import FORMAT_VERSION
 from .shelf import Shelf
 
-KINDS = ("cases", "prepared", "images", "verdicts", "metrics", "index")
+KINDS = ("cases", "prepared", "images", "verdicts", "features", "metrics", "index")
 
 # Below this size, hashing a file is as quick as looking its hash up.
 _INDEXED_BYTES = 2**20

@@ -14,7 +14,7 @@ from ..plugins.spec import Spec
 from .schema import Task
 
 _SET_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "confidence")
-_MERGED_BY_NAME = ("victims", "attacks", "defenses", "metrics")
+_PRESETS = ("attacks", "defenses", "metrics")
 
 
 def load_task(text: str | Path) -> Task:
@@ -46,6 +46,8 @@ def _read(file: Path, extended_by: tuple[Path, ...]) -> Task:
         raise BenchError(f"Cannot read task file {file}: {error.strerror}.") from error
     except ValueError as error:
         raise BenchError(f"Task file {file} is not valid UTF-8 TOML: {error}.") from error
+    for section in _PRESETS:
+        settings[section] = _anchored(settings.get(section, {}), file.parent)
     if parent := settings.pop("extends", None):
         inherited = _read(_locate(str(parent), file.parent), (*extended_by, file)).model_dump()
         settings = _overlay(inherited, settings)
@@ -53,9 +55,17 @@ def _read(file: Path, extended_by: tuple[Path, ...]) -> Task:
         return Task.model_validate(settings, context=file.parent)
 
 
+def _anchored(value: object, folder: Path) -> object:
+    """A preset's `./path` or `../path` lies beside the task file, as the task's own paths do."""
+    if isinstance(value, dict):
+        return {key: _anchored(item, folder) for key, item in value.items()}
+    is_path = isinstance(value, str) and value.startswith(("./", "../"))
+    return str(folder / str(value)) if is_path else value
+
+
 def _overlay(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     merged = inherited | own
-    for section in _MERGED_BY_NAME:
+    for section in ("victims", *_PRESETS):
         if isinstance(own.get(section), dict):
             # The file's own entries come first, which makes its first victim the default.
             kept = {k: v for k, v in inherited[section].items() if k not in own[section]}

@@ -18,7 +18,7 @@ def rewrite(folder, change):
 
 def test_a_saved_folder_scores_as_the_attack_did(run, saved):
     folder, original = saved
-    table = run(f"folder:path={folder}", metric="all")
+    table = run(f"folder:path={folder}")
     np.testing.assert_array_equal(
         table.images(table.attack[1]), original.images(original.attack[1])
     )

@@ -164,17 +164,7 @@ def test_the_auroc_interval_covers_at_about_95_percent():
 
 
 def test_several_defenses_print_as_attack_by_defense_grids(cli, task_file):
-    options = [
-        "--attack",
-        "fgsm",
-        "--defense",
-        "jpeg",
-        "--defense",
-        "median",
-        "--adaptive",
-        "--format",
-        "md",
-    ]
+    options = ["--attack=fgsm", "--defense=jpeg", "--defense=median", "--adaptive", "--format=md"]
     lines = cli("run", "--task", task_file, *options).stdout.splitlines()
     assert lines[:3] == ["**asr**", "", "| attack | n | none | jpeg | median |"]
     assert [line.split(" | ")[0] for line in lines[4:7]] == [

@@ -47,7 +47,7 @@ def assert_refused(result, message, cache):
         ("--attack pgd --adaptive", "needs a defense"),
         ("-n 0", "n=0"),
         ("-n 2000000", "less than or equal to 1000000"),
-        ("--batch-size 0", "batch_size=0"),
+        ("--batch-size 0", "0 is not in the range"),
         ("--device gpu", "Choose from: cpu"),
     ],
 )
@@ -95,8 +95,10 @@ def test_saving_never_touches_a_folder_in_use(cli, cache, task_file):
     assert_refused(result, "not an empty folder", cache)
 
 
-def test_a_metric_with_no_figure_is_an_error_by_name_but_not_under_all(cli, task_file):
+def test_a_metric_with_no_figure_is_an_error_by_name_but_not_under_all(cli, task_file, monkeypatch):
+    monkeypatch.setattr("bench.metrics.iqa.loading.find_spec", lambda name: None)
     by_name = cli("run", "--task", task_file, "--metric", "mean_weight")
     assert (by_name.exit_code, "only semdiff has" in by_name.stderr) == (2, True)
     under_all = cli("run", "--task", task_file, "--metric", "all")
     assert (under_all.exit_code, "n/a under mean_weight" in under_all.stdout) == (0, True)
+    assert "n/a under brisque: This metric needs pyiqa" in under_all.stdout

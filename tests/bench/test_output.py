@@ -38,7 +38,7 @@ def test_json_and_csv_hold_the_same_figures(printed):
 def test_names_stay_text_in_tables(printed):
     assert AWKWARD in printed("table")
     html = MarkdownIt().enable("table").render(printed("md"))
-    assert (html.count("<tr>"), html.count("<td>=a_b|&lt;i&gt;%&amp;[red]</td>")) == (5, 2)
+    assert (html.count("<tr>"), html.count("<td>=a_b|&lt;i&gt;%&amp;[red]</td>")) == (8, 3)
     assert r"=a\_b\textbar{}\textless{}i\textgreater{}\%\&{[}red{]} & clean" in printed("latex")
 
 

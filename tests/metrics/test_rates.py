@@ -68,3 +68,12 @@ def test_mean_weight_counts_successes_only():
     estimate = MeanWeight().measure(outcomes)
     assert (estimate.value, estimate.n) == (pytest.approx(0.3), 2)
     assert isinstance(MeanWeight().measure([FOOLED]), Unavailable)
+
+
+@pytest.mark.parametrize("n", [16, 64])
+def test_wilsons_interval_covers_at_about_95_percent(n):
+    random = np.random.default_rng(0)
+    rates = random.uniform(0.05, 0.95, 400)
+    estimates = [proportion((random.random(n) < rate).tolist()) for rate in rates]
+    covered = [e.low <= rate <= e.high for e, rate in zip(estimates, rates, strict=True)]
+    assert 0.92 <= np.mean(covered) <= 0.98

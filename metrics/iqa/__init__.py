@@ -1,0 +1,1 @@
+"""Image-quality metrics through pyiqa, the optional extra `iqa`."""
