@@ -4,9 +4,11 @@ import inspect
 from contextlib import redirect_stdout
 from typing import Any, Self
 
+import torch
 import torchattacks
 from pydantic import Field, model_validator
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from bench import Attack, Batch, Context, Task, Terms, UnsupportedError, unknown
 
@@ -16,22 +18,39 @@ _OFFERED = (
     *("APGD", "BIM", "DIFGSM", "EOTPGD", "FFGSM", "NIFGSM", "PGDL2", "RFGSM"),
     *("SINIFGSM", "TIFGSM", "VMIFGSM", "VNIFGSM"),
 )
-_DRAW_NOTHING = ("BIM", "FGSM", "MIFGSM", "NIFGSM", "SINIFGSM")
+# Their draws cannot be shared out among the cases of a batch.
+_ONE_AT_A_TIME = ("APGD", "DIFGSM", "PGDL2", "RFGSM", "TIFGSM")
+
+
+class _UniformPerCase(TorchFunctionMode):
+    """Takes torchattacks' random starts from each case's own generator, not the global one."""
+
+    def __init__(self, cases: Batch) -> None:
+        super().__init__()
+        self._generators = cases.generators
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is not Tensor.uniform_:
+            return func(*args, **(kwargs or {}))
+        batch, *bounds = args
+        for row, generator in zip(batch, self._generators, strict=True):
+            row.copy_(torch.empty(row.shape).uniform_(*bounds, generator=generator))
+        return batch
 
 
 class Baseline(Attack):
     """Its parameters are passed on to the torchattacks class of the same name."""
 
     def terms(self, task: Task) -> Terms:
-        # torchattacks draws from the global generator, which ties a case to its batch.
-        return Terms(batched=self._class().__name__ in _DRAW_NOTHING)
+        return Terms(batched=self._class().__name__ not in _ONE_AT_A_TIME)
 
     def generate(self, cases: Batch, context: Context) -> Tensor:
         attack = self._class()(context.victim, **self._arguments())
         if cases.target is not None:
             with redirect_stdout(None):  # It announces the change of mode.
                 attack.set_mode_targeted_by_function(lambda images, labels: cases.target)
-        images: Tensor = attack(cases.clean, cases.source)
+        with _UniformPerCase(cases):
+            images: Tensor = attack(cases.clean, cases.source)
         return images
 
     def _class(self) -> Any:

@@ -21,6 +21,11 @@ class _Bench(click.Group):
         except BenchError as error:
             notify(f"Error: {error}")
             sys.exit(2)
+        except OSError as error:
+            if error.filename is None:
+                raise
+            notify(f"Error: Cannot use {error.filename}: {error.strerror}.")
+            sys.exit(2)
         except KeyboardInterrupt:
             notify("Interrupted. Finished work is cached: run the same command to go on.")
             sys.exit(130)

@@ -65,7 +65,7 @@ def _run(
     running = {case.index: case for case in cases}
     meter, hardware = models.meter, models.hardware.record()
     flops = seconds = 0.0
-    with models.seeded(cases[0].seed_for("attack")):
+    with models.seeded(cases[0].seed_for("global")):
         flops_before, time_before = meter.flops, time.perf_counter()
         for output in _outputs(attack, batch, context):
             clean = batch.clean[batch.index.index(output.case)]

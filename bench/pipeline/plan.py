@@ -1,13 +1,12 @@
 """From a request to the steps of a run, each checked and none started."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import BenchError
 from ..output.progress import notify
 from ..plugins.chain import Chain, choose_chains
-from ..plugins.choice import Choice, choose_all, control_of
-from ..plugins.spec import Spec
+from ..plugins.choice import Choice, choose, choose_all, control_of, distinct
 from ..tasks.schema import LISTED, UNTARGETED
 from .case_set import CaseSet
 from .defended import DefendedVictim
@@ -20,7 +19,6 @@ from .sampled_cases import SampledCases
 
 CONTROL = "clean"
 UNDEFENDED = "none"
-_SETS = {"kid", "fid"}
 
 
 @dataclass(frozen=True)
@@ -45,39 +43,46 @@ def plan(harness: Harness, request: Request) -> Plan:
     attacked = harness.victims(request.victim)
     victims = harness.victims(["all"], attacked) if request.transfer else attacked
     attacks = choose_all("attack", [CONTROL, *request.attack], task, store)
-    chains = _available(
-        harness, choose_chains([UNDEFENDED, *request.defense], task, store), victims[0]
-    )
-    # A default gives way to the same metric with other settings, such as fid:reference=DIR.
-    named = {Spec.parse(metric).name for metric in request.metric if isinstance(metric, str)}
-    defaults = [name for name in _default_metrics(attacks, chains) if name not in named & _SETS]
-    metrics = choose_all("metric", [*defaults, *request.metric], task, store)
+    chains = choose_chains([UNDEFENDED, *request.defense], task, store)
+    asked_for = choose_all("metric", request.metric, task, store)
     if request.adaptive and len(chains) == 1:
         raise BenchError("--adaptive needs a defense to adapt to. Add --defense NAME.")
     if request.transfer and len(victims) == 1:
         raise BenchError(f"--transfer needs a second victim, and {task.name} has only one.")
+    chains = _available(harness, chains, victims[0])
 
-    defended = {
-        v.identity: [DefendedVictim(harness, v, chain) for chain in chains] for v in victims
-    }
+    defended = {v.identity: [DefendedVictim(harness, v, c) for c in chains] for v in victims}
     everyone = [each for victim in victims for each in defended[victim.identity]]
+    controls = _controls(harness, attacks)
     jobs = []
     for attack, cases in zip(attacks, _case_sets(harness, request, attacks), strict=True):
-        own_control = control_of(attack, task, store)
-        control = own_control or (attacks[0] if attack.description.terms.paired else None)
-        identity = control.identity if control and attack is not attacks[0] else None
+        control = controls.get(attack.identity)
         if "victim" not in attack.description.step.uses:
-            jobs.append(Job(AttackStep(harness, attack, victims[0], cases), everyone, identity))
+            jobs.append(Job(AttackStep(harness, attack, victims[0], cases), everyone, control))
             continue
         for victim in attacked:
             own = defended[victim.identity]
             step = AttackStep(harness, attack, victim, cases)
-            jobs.append(Job(step, everyone if request.transfer else own, identity))
+            jobs.append(Job(step, everyone if request.transfer else own, control))
             for against in own[1:] if request.adaptive else ():
-                jobs.append(
-                    Job(AttackStep(harness, attack, victim, cases, against), [against], identity)
-                )
-    return Plan(jobs, metrics)
+                jobs.append(Job(replace(step, against=against), [against], control))
+
+    # A default gives way to the same metric with other settings, such as fid:reference=DIR.
+    by_name = {metric.point.name: metric for metric in reversed(asked_for) if metric.point}
+    defaults = [
+        by_name.get(name) or choose("metric", name, task, store)
+        for name in _default_metrics(attacks, chains)
+    ]
+    return Plan(jobs, distinct([*defaults, *asked_for]))
+
+
+def _controls(harness: Harness, attacks: Sequence[Choice]) -> dict[str, str]:
+    """By identity, what each attack is compared with. A control is compared with itself."""
+    controls = {a.identity: attacks[0].identity for a in attacks if a.description.terms.paired}
+    for attack in attacks:
+        if own := control_of(attack, harness.task, harness.store):
+            controls |= dict.fromkeys((attack.identity, own.identity), own.identity)
+    return controls
 
 
 def _available(harness: Harness, chains: Sequence[Chain], victim: Victim) -> list[Chain]:

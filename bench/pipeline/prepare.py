@@ -109,9 +109,8 @@ class Prepared:
         )
 
     def _found(self) -> Path | Entry | None:
-        folder = self.harness.task.artifacts
-        shipped = folder.glob(f"*-{self._key[:16]}.safetensors") if folder else iter(())
-        return next(shipped, None) or self._shelf.get(_NAME)
+        shipped = self.harness.task.artifact(f"*-{self._key[:16]}.safetensors")
+        return shipped or self._shelf.get(_NAME)
 
     def _training_cases(self, n: int, attack: str | None) -> list[Case]:
         """Given an attack, its images take the place of the clean ones."""

@@ -14,6 +14,7 @@ from ..plugins.metric import Estimate, Unavailable, figure_from
 from ..store.entry import Record
 from ..store.ledger import look_up
 from ..store.store import Store
+from ..tasks.schema import Task
 from .pictures import Picture, folder_pictures
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Quality:
     store: Store
     device_name: str
     batch_size: int
-    artifacts: Path | None = None
+    task: Task | None = None
     _encoders: dict[str, Encode | BenchError] = field(default_factory=dict)
 
     def check(self, metric: Choice) -> None:
@@ -122,7 +123,7 @@ class Quality:
         return None
 
     def _real(self, metric: Choice) -> Path:
-        if self.artifacts and (file := self.artifacts / reference_file_name(metric)).exists():
+        if self.task and (file := self.task.artifact(reference_file_name(metric))):
             return file
         raise BenchError(
             f"{metric.label} has no real images to compare with under this encoder. Add "

@@ -28,7 +28,7 @@ def run(request: Request) -> Results:
     planned = plan(harness, request)
     if request.save:
         check_destination(request.save)
-    quality = Quality(store, request.device, request.batch_size, task.artifacts)
+    quality = Quality(store, request.device, request.batch_size, task)
     _get_ready(harness, quality, planned)
 
     rows = list(_rows(harness, quality, planned))
@@ -64,10 +64,10 @@ def _rows(harness: Harness, quality: Quality, planned: Plan) -> Iterator[Row]:
         step = job.step
         images = step.run()
         labels = judged(harness, images)
-        targeted_victim = "victim" in step.attack.description.step.uses
+        given_victim = "victim" in step.attack.description.step.uses
         for defended in job.scored_by:
             scored = outcomes(images, labels, defended)
-            if not targeted_victim:
+            if not given_victim:
                 unattacked[step.attack.identity, defended.scorer.key] = scored
             scored = beside_control(scored, unattacked.get((job.control, defended.scorer.key), []))
             yield Row(
@@ -75,7 +75,7 @@ def _rows(harness: Harness, quality: Quality, planned: Plan) -> Iterator[Row]:
                 attack=step.attack.label,
                 defense=defended.chain,
                 adaptive=step.against is not None,
-                made_against=step.victim.label if targeted_victim else None,
+                made_against=step.victim.label if given_victim else None,
                 images=images,
                 outcomes=scored,
                 metrics=measure(quality, planned.metrics, images, scored),

@@ -71,8 +71,8 @@ class SampledCases:
         from ..cases.shipped import read_cases
         from ..data.images import encode_png
 
-        file, done = self.task.artifacts and self.task.artifacts / self.file_name, 0
-        shipped = read_cases(file) if file and file.exists() else []
+        file, done = self.task.artifact(self.file_name), 0
+        shipped = read_cases(file) if file else []
 
         def draw(batch: list[str]) -> None:
             nonlocal done

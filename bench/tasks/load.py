@@ -64,7 +64,9 @@ def _anchored(value: object, folder: Path) -> object:
 
 
 def _overlay(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    merged = inherited | own
+    # The parent's artifacts are still found, but `bench train` never writes among them.
+    folders = [*filter(None, [inherited.pop("artifacts")]), *inherited["inherited_artifacts"]]
+    merged = inherited | own | {"inherited_artifacts": folders}
     for section in ("victims", *_PRESETS):
         if isinstance(own.get(section), dict):
             # The file's own entries come first, which makes its first victim the default.

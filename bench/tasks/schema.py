@@ -89,6 +89,7 @@ class Task(Section):
     confidence: float = Field(0.9, ge=0, lt=1)
     margin: float = Field(2.0, ge=0)
     artifacts: TaskPath | None = None
+    inherited_artifacts: tuple[TaskPath, ...] = ()
     gan: TaskPath | None = None
     generator: GeneratorSpec | None = None
     victims: dict[str, ClassifierSpec] = Field(min_length=1)
@@ -121,6 +122,11 @@ class Task(Section):
         return {
             role: getattr(self, role) for role in sorted(roles) if role not in ("victim", "cases")
         }
+
+    def artifact(self, pattern: str) -> Path | None:
+        """A file in the task's `artifacts` folder, or in that of a task that it extends."""
+        folders = filter(None, [self.artifacts, *self.inherited_artifacts])
+        return next((file for folder in folders for file in folder.glob(pattern)), None)
 
     def class_index(self, name: str) -> int:
         return class_index(self.classes, name)

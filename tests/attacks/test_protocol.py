@@ -3,6 +3,7 @@
 import json
 import random
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,7 @@ ATTACKS = [
     "fgsm",
     "mifgsm:steps=2",
 ]
+BY_NAME = [f"torchattacks:name={name}{',steps=2' * (name != 'FFGSM')}" for name in _OFFERED]
 
 
 def test_the_table_covers_every_built_in():
@@ -45,8 +47,10 @@ def differences(one, other):
     return np.abs(np.asarray(one, int) - np.asarray(other, int))
 
 
-@pytest.mark.parametrize("targets", ["random", "none"])
-@pytest.mark.parametrize("spec", ATTACKS)
+@pytest.mark.parametrize(
+    ("spec", "targets"),
+    [*product(ATTACKS, ["random", "none"]), *product(BY_NAME, ["none"])],
+)
 def test_a_case_does_not_depend_on_its_batch(run, task_file, cache, monkeypatch, spec, targets):
     draws, randn = {}, Batch.randn
 
@@ -72,7 +76,7 @@ def test_a_case_does_not_depend_on_its_batch(run, task_file, cache, monkeypatch,
     assert (differences(together, alone) > 1).mean() < 0.002
 
 
-@pytest.mark.parametrize("spec", [*ATTACKS, *(f"torchattacks:name={name}" for name in _OFFERED)])
+@pytest.mark.parametrize("spec", [*ATTACKS, *BY_NAME])
 def test_an_attack_leaves_no_trace_and_never_meets_the_judge(set_up, harness, task_file, spec):
     if "APGD" in spec:
         harness = replace(harness, task=load_task(f"{task_file}:targets=none"))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from PIL import Image
 
+from bench import BenchError
 from bench.output import progress
 from bench.output.text import for_markdown
 
@@ -79,4 +80,19 @@ def test_list_shows_parameters_defaults_and_presets(cli):
     assert all(
         name in cli("list").stdout for name in ("semdiff", "jpeg", "valid_asr", "cifar10", "vit")
     )
-    assert "passes = 40 (cifar10: 14)" in cli("list", "attacks").stdout
+    assert "passes = 40 (cifar10: 16)" in cli("list", "attacks").stdout
+
+
+def test_saving_again_adds_cases_but_never_replaces_or_strands_anything(run, tmp_path):
+    out = tmp_path / "out"
+    run("fgsm", save=out, n=2)
+    run("fgsm", "jpeg", save=out, n=3)
+    before = {file: file.read_bytes() for file in out.iterdir()}
+    assert len(list(out.glob("*.png"))) == 3
+    for attack, n in (("mifgsm", 3), ("fgsm", 2)):
+        with pytest.raises(BenchError, match="not from this run"):
+            run(attack, save=out, n=n)
+    assert {file: file.read_bytes() for file in out.iterdir()} == before
+    (out / "labels.csv").write_text("my own notes")
+    with pytest.raises(BenchError, match=r"labels\.csv is not from this run"):
+        run("fgsm", save=out, n=3)

@@ -14,6 +14,7 @@ def test_a_task_extends_another_with_paths_beside_its_own_file(tmp_path):
     assert (task.name, list(task.victims)) == ("mine", ["own", "resnet50", "vit"])
     assert task.victims["own"].folder == tmp_path / "net"
     assert (task.judges, task.attacks) == (parent.judges, parent.attacks)
+    assert (task.artifacts, task.artifact("cases-*").parent) == (None, parent.artifacts)
 
 
 def test_a_fixed_pair(run, task_file):
