@@ -1,0 +1,33 @@
+"""Redraws the pictures in this folder from real runs: python docs/images/make.py."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from rich.console import Console
+
+import bench
+
+HERE = Path(__file__).parent
+GRIDS = {
+    "semdiff": ["clean", "semdiff"],
+    "advdiff": ["clean", "advdiff"],
+    "advdiffuser": ["clean", "advdiffuser"],
+    "ugan": ["ugan:steps=0", "ugan"],
+    "diffusion-attack": ["clean", "diffusion-attack"],
+    "baselines": ["clean", "pgd", "fgsm", "mifgsm"],
+}
+
+table = bench.run("all", n=16)
+for name, attacks in GRIDS.items():
+    images = np.stack([table.images(attack) for attack in attacks]).repeat(3, 2).repeat(3, 3)
+    framed = np.pad(images, [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)
+    Image.fromarray(np.vstack([np.hstack(row) for row in framed])).save(HERE / f"{name}.png")
+
+command = "bench run --attack semdiff --defense jpeg"
+output = subprocess.check_output([sys.executable, "-m", *command.split()], text=True)
+console = Console(record=True, width=max(map(len, output.splitlines())), highlight=False)
+console.print(f"$ {command}\n{output.rstrip()}", markup=False)
+console.save_svg(str(HERE / "run.svg"), title="uae-bench")
