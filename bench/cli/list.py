@@ -19,8 +19,7 @@ from ..tasks.load import load_task
 from ..tasks.schema import Task
 from . import options
 
-_SECTIONS = ("attacks", "defenses", "metrics", "tasks", "victims")
-_KINDS: dict[str, registry.Kind] = {"attacks": "attack", "defenses": "defense", "metrics": "metric"}
+_SECTIONS = (*registry.SECTIONS, "tasks", "victims")
 
 
 @click.command("list")
@@ -39,8 +38,8 @@ def list_(section: str | None, task: str, cache: Path | None) -> None:
             for name in registry.installed("task"):
                 _show_task(name)
         else:
-            for point in registry.installed(_KINDS[title]).values():
-                _show_plugin(_KINDS[title], point, loaded, store, in_full=bool(section))
+            for point in registry.installed(registry.SECTIONS[title]).values():
+                _show_plugin(registry.SECTIONS[title], point, loaded, store, in_full=bool(section))
 
 
 def _show_task(name: str) -> None:

@@ -1,10 +1,15 @@
 """Options that several commands take."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 
 import click
 
 from ..output.formats import FORMATS
+from ..pipeline.harness import Harness
+from ..store.store import Store
+from ..tasks.load import load_task
 
 SPEC = "NAME[:K=V,...]"
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -45,3 +50,13 @@ batch_size = click.option(
 format_ = click.option(
     "--format", "format_", type=click.Choice(list(FORMATS)), default="table", show_default=True
 )
+
+
+def with_harness(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a training command its four usual options, gathered into a first argument."""
+
+    @wraps(command)
+    def wrapper(task: str, device: str, precision: str, cache: Path | None, **own: object) -> None:
+        command(Harness(load_task(task), Store(cache), device, precision), **own)
+
+    return task(device(precision(cache(wrapper))))

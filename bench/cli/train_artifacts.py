@@ -1,5 +1,6 @@
 """`bench train attack`, `defense` and `cases`: what a run would compute, kept with the task."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -34,21 +35,11 @@ def preparation_command(kind: Kind, example: str) -> click.Command:
     @click.option("--victim", "victims", multiple=True, help="Repeat it, or give `all`.")
     @options.held_out
     @options.force
-    @options.task
-    @options.device
-    @options.precision
-    @options.cache
+    @options.with_harness
     def command(
-        name: str,
-        victims: tuple[str, ...],
-        data: Path | None,
-        force: bool,
-        task: str,
-        device: str,
-        precision: str,
-        cache: Path | None,
+        harness: Harness, name: str, victims: tuple[str, ...], data: Path | None, force: bool
     ) -> None:
-        harness = Harness(load_task(task), Store(cache), device, precision, data=data)
+        harness = replace(harness, data=data)
         choice = choose(kind, name, harness.task, harness.store)
         if not choice.description.preparation:
             raise BenchError(f"{choice.label} has nothing to train.")

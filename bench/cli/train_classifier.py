@@ -7,9 +7,8 @@ import click
 
 from ..errors import BenchError, unknown
 from ..keys import key_of
+from ..pipeline.harness import Harness
 from ..store.entry import write_atomically
-from ..store.store import Store
-from ..tasks.load import load_task
 from . import options
 from .destination import destination
 
@@ -37,11 +36,9 @@ from .destination import destination
 )
 @click.option("--epochs", type=click.IntRange(1), help="With --adversarial. [default: 12]")
 @options.force
-@options.task
-@options.device
-@options.precision
-@options.cache
+@options.with_harness
 def classifier(
+    harness: Harness,
     name: str,
     data: Path,
     holdout: float,
@@ -49,16 +46,12 @@ def classifier(
     adversarial: int | None,
     epochs: int | None,
     force: bool,
-    task: str,
-    device: str,
-    precision: str,
-    cache: Path | None,
 ) -> None:
     """Fit the head of NAME: a victim, a judge, `auxiliary` or `robust`."""
-    loaded = load_task(task)
-    if name not in loaded.classifiers:
-        raise unknown("classifier", name, loaded.classifiers)
-    spec = loaded.classifiers[name]
+    task = harness.task
+    if name not in task.classifiers:
+        raise unknown("classifier", name, task.classifiers)
+    spec = task.classifiers[name]
     if adversarial:
         weights = spec.folder / "model.safetensors" if spec.folder and not spec.head else None
         file = destination(weights, f"a `folder`, and no `head`, for {name}", force)
@@ -69,21 +62,20 @@ def classifier(
 
     from ..data.dataset import read_split
     from ..models.classifier import load_classifier
-    from ..models.device import Hardware
     from ..models.weights import pack
     from ..training.adversarial import robust_accuracy, robust_config, train_robust
     from ..training.checkpoint import Checkpoint
     from ..training.classifier import train_head
 
-    hardware = Hardware.choose(device, precision)
-    fitted, held_out = read_split(data, test, holdout, loaded)
-    command = f"bench train classifier {name} --task {loaded.name} --data {data.name}"
+    hardware = harness.models.hardware
+    fitted, held_out = read_split(data, test, holdout, task)
+    command = f"bench train classifier {name} --task {task.name} --data {data.name}"
     command += f" --holdout {holdout}" + (f" --test {test.name}" if test else "")
     if adversarial:
-        config, epochs = robust_config(len(loaded.classes)), epochs or 12
+        config, epochs = robust_config(len(task.classes)), epochs or 12
         command += f" --adversarial {adversarial} --epochs {epochs}"
         key = key_of(command, fitted.origin, config, spec.size)
-        checkpoint = Checkpoint(Store(cache).shelf("prepared", key, f"{name}, {loaded.name}"))
+        checkpoint = Checkpoint(harness.store.shelf("prepared", key, f"{name}, {task.name}"))
         tensors = train_robust(
             config, spec.size, fitted, adversarial / 255, epochs, hardware, checkpoint
         )
@@ -92,7 +84,7 @@ def classifier(
         checkpoint.discard()
         results = robust_accuracy(load_classifier(spec), held_out, hardware)
     else:
-        tensors, results = train_head(spec, len(loaded.classes), fitted, held_out, hardware)
+        tensors, results = train_head(spec, len(task.classes), fitted, held_out, hardware)
     made_by = {"command": command, "data": fitted.origin, "seed": 0, "held_out": results}
     write_atomically(file, pack(tensors, {**made_by, **hardware.record()}))
     click.echo(file)

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from os.path import relpath
 from pathlib import Path, PurePosixPath
 
+from pydantic import TypeAdapter
+
 from ..errors import BenchError
 from ..keys import visible_files
 from ..tasks.classes import class_index
 from .labels import Line, read_labels
 
 _MASKS = "masks"
+_WHOLE_NUMBER: TypeAdapter[int | None] = TypeAdapter(int | None)
 # Any other file is taken for an image, so that one in an unreadable format is named, not skipped.
 _NOT_IMAGES = {".csv", ".db", ".ini", ".json", ".md", ".ods", ".tsv", ".txt", ".xlsx", ".xmp"}
 
@@ -130,6 +133,6 @@ def _listed(line: Line, files: _Files, classes: Sequence[str]) -> Listed:
 
 def _whole_number(cells: dict[str, str], column: str) -> int | None:
     try:
-        return int(cells[column].removesuffix(".0")) if column in cells else None
+        return _WHOLE_NUMBER.validate_python(cells.get(column))
     except ValueError:
         raise BenchError(f"The {column} {cells[column]!r} is not a whole number.") from None

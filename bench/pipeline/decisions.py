@@ -9,16 +9,14 @@ from ..data.tensors import decode_batch
 from ..errors import BenchError
 from ..models.device import true_float32
 from ..models.loaded import Models
-from ..plugins.defense import Defended
 from ..store.entry import Entry, Record
 from .verdicts import Scorer
 
 
-def decide(
-    classifier: Defended, batch: Sequence[tuple[Case, Entry]], models: Models, scorer: Scorer
-) -> list[Record]:
+def decide(scorer: Scorer, batch: Sequence[tuple[Case, Entry]], models: Models) -> list[Record]:
     if scorer.randomised and len(batch) > 1:
-        return [decide(classifier, [image], models, scorer)[0] for image in batch]
+        return [decide(scorer, [image], models)[0] for image in batch]
+    classifier = scorer.classifier
     images = decode_batch((entry.payload() for _, entry in batch), models.device)
     with models.seeded(batch[0][0].seed_for("defense")), torch.no_grad(), true_float32():
         state = torch.get_rng_state()

@@ -1,6 +1,6 @@
 """A victim behind a chain of defenses, with its detectors calibrated."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import floor
@@ -13,7 +13,7 @@ from ..plugins.base import Role
 from ..plugins.chain import Chain
 from ..plugins.defense import Decision, Defended
 from .harness import Harness, Victim
-from .held_out import held_out, held_out_set
+from .held_out import held_out, held_out_identity, held_out_set
 from .prepare import Prepared
 from .verdicts import Scorer, verdicts
 
@@ -42,7 +42,9 @@ class DefendedVictim:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return self._scorer(self._thresholds)
+        # Keyed by what the thresholds come from: recomputing them may change their last digit.
+        calibration = self.chain.detects and held_out_identity(held_out(self.harness, CALIBRATION))
+        return self._scorer(calibration, lambda: self._thresholds)
 
     def stand_in(self) -> Defended:
         return self._build(self._thresholds, for_attack=True)
@@ -68,23 +70,19 @@ class DefendedVictim:
                 f"Give --data at least {round(2 / rate)} images: half of them calibrate."
             )
         # With a threshold of zero, the alarm is the detector's bare score.
-        images = {case: case.clean for case in cases}
-        records = verdicts(self.harness, self._scorer({position: 0.0}), clean.source.key, images)
+        bare = self._scorer(("bare", position), lambda: {position: 0.0})
+        records = verdicts(self.harness, bare, clean.source.key, {c: c.clean for c in cases})
         return float(sorted(record["alarm"] for record in records)[-rank])
 
-    def _scorer(self, thresholds: Mapping[int, float]) -> Scorer:
-        links = [
-            (
-                p.choice.identity,
-                p.digest(),
-                self.harness.inputs(p.choice.description.step.uses, self.victim),
-            )
-            for p in self._prepared
-        ]
+    def _scorer(self, calibration: object, thresholds: Callable[[], Mapping[int, float]]) -> Scorer:
+        links = []
+        for prepared in self._prepared:
+            models = self.harness.inputs(prepared.choice.description.step.uses, self.victim)
+            links.append((prepared.choice.identity, prepared.digest(), models))
         return Scorer(
             f"{self.victim.label}, defense {self.chain.label}",
-            key_of(self.victim.identity, links, thresholds),
-            lambda: self._build(thresholds, for_attack=False),
+            key_of(self.victim.identity, links, calibration),
+            lambda: self._build(thresholds(), for_attack=False),
             randomised=bool(self.chain.draws),
         )
 
@@ -103,10 +101,9 @@ class DefendedVictim:
                 prepared.tensors(),
                 threshold=thresholds.get(position),
             )
+            wrap = defense.stand_in if for_attack else defense.defend
             with models.seeded(0):
-                classifier = (defense.stand_in if for_attack else defense.defend)(
-                    classifier, context
-                )
+                classifier = wrap(classifier, context)
         return classifier
 
 

@@ -137,7 +137,7 @@ class AttackStep:
 
         adaptive, batched = None, images.terms.batched
         if against := self.against:
-            adaptive = Adaptive(against.scorer.build(), against.stand_in(), against.chain.draws)
+            adaptive = Adaptive(against.scorer.classifier, against.stand_in(), against.chain.draws)
             # An alarm joins one case's goal, and random draws come from one case's seed.
             batched = batched and not (against.chain.detects or against.chain.draws)
         context = Context(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..errors import BenchError
 from ..output.save import check_destination, save_images
 from ..plugins.metric import Outcome
+from ..plugins.spec import Spec
 from ..store.store import Store
 from ..tasks.load import load_task
 from .figures import measure
@@ -34,7 +35,7 @@ def run(request: Request) -> Results:
     rows = list(_rows(harness, quality, planned))
     victims = list(dict.fromkeys(row.victim for row in rows))
     rows.sort(key=lambda row: victims.index(row.victim))
-    asked_for = {metric for metric in request.metric if isinstance(metric, str)}
+    asked_for = {str(Spec.parse(metric)) for metric in request.metric if isinstance(metric, str)}
     results = Results(task, request.seed, planned.metrics, rows, asked_for)
     if request.save:
         save_images(results, request.save)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 
 from ..cases.case import Case
 from ..keys import key_of
@@ -23,17 +23,20 @@ class Scorer:
     build: Callable[[], Defended]
     randomised: bool = False
 
+    @cached_property
+    def classifier(self) -> Defended:
+        return self.build()
+
 
 def verdicts(
     harness: Harness, scorer: Scorer, images_key: str, images: Mapping[Case, Entry]
 ) -> list[Record]:
     """Each image's `prediction`, `confidence` and `alarm`."""
-    classifier = cache(scorer.build)
 
     def decide(batch: list[tuple[Case, Entry]]) -> list[Record]:
         from .decisions import decide
 
-        return decide(classifier(), batch, harness.models, scorer)
+        return decide(scorer, batch, harness.models)
 
     def id_of(case: Case, entry: Entry) -> str:
         pixels = entry.record.get("pixels", entry.checksum)

@@ -8,6 +8,9 @@ from ..errors import BenchError, unknown
 
 Kind = Literal["attack", "defense", "metric", "task"]
 
+SECTIONS: dict[str, Kind] = {"attacks": "attack", "defenses": "defense", "metrics": "metric"}
+"""The kinds that have parameters, by their section in a task file."""
+
 _DISTRIBUTION = "uae-bench"
 
 

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from ..errors import BenchError, invalid
+from ..errors import BenchError, invalid, unknown
 from ..plugins import registry
 from ..plugins.spec import Spec
-from .schema import Task
+from .schema import Presets, Task
 
 _SET_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "confidence")
-_PRESETS = ("attacks", "defenses", "metrics")
+_AS_PRESETS = TypeAdapter(Presets)
 
 
 def load_task(text: str | Path) -> Task:
@@ -46,8 +46,10 @@ def _read(file: Path, extended_by: tuple[Path, ...]) -> Task:
         raise BenchError(f"Cannot read task file {file}: {error.strerror}.") from error
     except ValueError as error:
         raise BenchError(f"Task file {file} is not valid UTF-8 TOML: {error}.") from error
-    for section in _PRESETS:
-        settings[section] = _anchored(settings.get(section, {}), file.parent)
+    with _blaming(f"Task file {file}"):
+        settings |= {
+            section: _presets(settings, section, file.parent) for section in registry.SECTIONS
+        }
     if parent := settings.pop("extends", None):
         inherited = _read(_locate(str(parent), file.parent), (*extended_by, file)).model_dump()
         settings = _overlay(inherited, settings)
@@ -55,23 +57,33 @@ def _read(file: Path, extended_by: tuple[Path, ...]) -> Task:
         return Task.model_validate(settings, context=file.parent)
 
 
-def _anchored(value: object, folder: Path) -> object:
-    """A preset's `./path` or `../path` lies beside the task file, as the task's own paths do."""
-    if isinstance(value, dict):
-        return {key: _anchored(item, folder) for key, item in value.items()}
-    is_path = isinstance(value, str) and value.startswith(("./", "../"))
-    return str(folder / str(value)) if is_path else value
+def _presets(settings: dict[str, Any], section: str, folder: Path) -> Presets:
+    """A section's presets, with each `./path` or `../path` placed beside the task file."""
+    presets = _AS_PRESETS.validate_python(settings.get(section, {}))
+    for name, preset in presets.items():
+        if name not in registry.installed(registry.SECTIONS[section]):
+            raise unknown(
+                f"plugin under [{section}]", name, registry.installed(registry.SECTIONS[section])
+            )
+        for key, value in preset.items():
+            if isinstance(value, str) and value.startswith(("./", "../")):
+                preset[key] = str(folder / value)
+    return presets
 
 
 def _overlay(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     # The parent's artifacts are still found, but `bench train` never writes among them.
     folders = [*filter(None, [inherited.pop("artifacts")]), *inherited["inherited_artifacts"]]
     merged = inherited | own | {"inherited_artifacts": folders}
-    for section in ("victims", *_PRESETS):
-        if isinstance(own.get(section), dict):
-            # The file's own entries come first, which makes its first victim the default.
-            kept = {k: v for k, v in inherited[section].items() if k not in own[section]}
-            merged[section] = own[section] | kept
+    if isinstance(victims := own.get("victims"), dict):
+        # The file's own come first, which makes its first victim the default.
+        merged["victims"] = victims | {
+            k: v for k, v in inherited["victims"].items() if k not in victims
+        }
+    for section in registry.SECTIONS:
+        merged[section] = inherited[section] | {
+            name: inherited[section].get(name, {}) | preset for name, preset in own[section].items()
+        }
     return merged
 
 

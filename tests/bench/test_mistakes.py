@@ -69,6 +69,7 @@ def test_on_the_command_line(cli, cache, arguments, message):
         ('name = "tiny"', 'extends = "task.toml"', "extends itself"),
         ("size = 16", "size = 32", "must make 32×32 images"),
         ('"blue"]', '"blue", "grey"]\nsources = ["red"]', "tiny has 4 classes"),
+        ("[attacks.semdiff]", "[attacks.semdif]", "Did you mean 'semdiff'?"),
         ("passes = 3", "pases = 3", "Did you mean 'passes'?"),
     ],
 )
