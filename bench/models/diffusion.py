@@ -4,6 +4,7 @@ Samples lie in [-1, 1]. The notation is DDIM's: ᾱ is the cumulative alpha, ε 
 and P the clean image that ε implies.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
@@ -150,6 +151,8 @@ def to_sample(image: Tensor) -> Tensor:
 def load_diffusion(
     spec: GeneratorSpec, size: int, device: torch.device, dtype: torch.dtype, meter: Meter
 ) -> Diffusion:
+    # With pyiqa installed, diffusers imports bitsandbytes, which warns of unused kernels.
+    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
     # Imported here because it takes a second, and scoring does not need it.
     from diffusers import DDIMScheduler, UNet2DModel
 
