@@ -1,6 +1,7 @@
 """How the rows of a run are arranged on a page."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 from typing import TypeVar
 
 from ..pipeline.results import Results, Row
@@ -74,7 +75,11 @@ def _by_defense(results: Results, metrics: Sequence[Choice]) -> Iterator[Grid]:
 
 def _in_groups(columns: Sequence[Column]) -> list[Sequence[Column]]:
     """Few enough to a grid that it fits a screen or a page."""
-    return [columns[i : i + _FIGURES_ACROSS] for i in range(0, len(columns), _FIGURES_ACROSS)]
+    groups = ceil(len(columns) / _FIGURES_ACROSS)
+    return [
+        columns[i * len(columns) // groups : (i + 1) * len(columns) // groups]
+        for i in range(groups)
+    ]
 
 
 def _without_victims(grid: Grid) -> Grid:

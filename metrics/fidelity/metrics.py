@@ -65,7 +65,7 @@ class Fid(SetDistance):
 class Kid(SetDistance):
     """Kernel distance. It is unbiased, so near zero it may be negative."""
 
-    number_format = ".4f"
+    number_format = "z.4f"
 
     def distance(self, vectors: Vectors, reference: Vectors) -> Estimate:
         value, error = kernel(vectors, reference, paired=self.reference == "clean")
