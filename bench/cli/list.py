@@ -1,19 +1,15 @@
 """`bench list`."""
 
 import json
-from functools import partial
 from importlib.metadata import EntryPoint
-from inspect import getdoc
 from pathlib import Path
-from textwrap import fill
+from textwrap import fill, indent
 
 import click
 
 from ..errors import BenchError
-from ..keys import key_of
 from ..plugins import registry
-from ..plugins.choice import code_digest, plugin_class
-from ..store.entry import Record
+from ..plugins.schema import schema_of
 from ..store.store import Store
 from ..tasks.load import load_task
 from ..tasks.schema import Task
@@ -52,37 +48,21 @@ def _show_task(name: str) -> None:
 def _show_plugin(
     kind: registry.Kind, point: EntryPoint, task: Task, store: Store, in_full: bool
 ) -> None:
-    index = store.shelf("index", "schemas", "parameter schemas")
     try:
-        schema = index.remember(
-            key_of(point.value, code_digest(point)), partial(_schema, kind, point)
-        )
+        schema = schema_of(kind, point, store)
     except BenchError as error:
         _entry(point.name, f"Unavailable. {error}")
         return
     origin = "" if registry.is_built_in(point) else f" [from {registry.origin(point)}]"
-    _entry(point.name, schema["summary"] + origin)
+    _entry(point.name, schema.summary + origin)
     preset = getattr(task, f"{kind}s").get(point.name, {})
-    for name, (default, help_) in schema["parameters"].items() if in_full else ():
-        changed = (
-            f" ({task.name}: {json.dumps(preset[name], default=str)})" if name in preset else ""
-        )
-        click.echo(f"      {name} = {default}{changed}")
-        if help_:
-            click.echo(fill(help_, 100, initial_indent=" " * 10, subsequent_indent=" " * 10))
-
-
-def _schema(kind: registry.Kind, point: EntryPoint) -> Record:
-    cls = plugin_class(kind, point)
-    parameters = {}
-    for name, field in cls.model_fields.items():
-        default = json.dumps(field.get_default(call_default_factory=True), default=str)
-        parameters[field.alias or name] = (
-            "(required)" if field.is_required() else default,
-            field.description,
-        )
-    summary = (getdoc(cls) or "").partition("\n")[0] if cls.__doc__ else ""
-    return {"summary": summary, "parameters": parameters}
+    for name, parameter in schema.parameters.items() if in_full else ():
+        line = f"      {name} = {parameter.default or '(required)'}"
+        if name in preset:
+            line += f" ({task.name}: {json.dumps(preset[name], default=str)})"
+        click.echo(line)
+        if parameter.help:
+            click.echo(indent(fill(parameter.help, 90), " " * 10))
 
 
 def _entry(name: str, text: str) -> None:

@@ -17,12 +17,9 @@ from ..output.progress import notify
 from ..store.store import Store
 from ..tasks.schema import Task
 from . import registry
-from .attack import Attack
 from .base import Plugin
-from .defense import Defense
 from .description import Description, describe
-from .metric import AnyMetric
-from .source import built_in_digest, source_digest
+from .schema import INTERFACES, code_digest, plugin_class, schema_of
 from .spec import Spec
 
 if TYPE_CHECKING:
@@ -30,12 +27,6 @@ if TYPE_CHECKING:
 
 Live = TypeVar("Live", covariant=True)
 Labelled = TypeVar("Labelled", "Choice", "Chain")
-
-INTERFACES: dict[registry.Kind, type[Plugin]] = {
-    "attack": Attack,
-    "defense": Defense,
-    "metric": AnyMetric,
-}
 
 
 @dataclass(frozen=True)
@@ -113,19 +104,6 @@ def control_of(attack: Choice, task: Task, store: Store) -> Choice | None:
     return _live("attack", Keyed(changed, str(attack.code)), task, store)
 
 
-def plugin_class(kind: registry.Kind, point: EntryPoint) -> type[Plugin]:
-    loaded = registry.load(point)
-    if not (isinstance(loaded, type) and issubclass(loaded, INTERFACES[kind])):
-        raise BenchError(f"{point.value} must subclass bench.{kind.title()}.")
-    return loaded
-
-
-def code_digest(point: EntryPoint) -> str:
-    if registry.is_built_in(point):
-        return built_in_digest(".".join(point.module.split(".")[:2]))
-    return source_digest(point.module)
-
-
 def everything(kind: registry.Kind, task: Task | None, store: Store) -> list[Choice]:
     choices = []
     for name in registry.installed(kind):
@@ -140,18 +118,16 @@ def _named(kind: registry.Kind, spec: Spec, task: Task | None, store: Store) -> 
     point = registry.find(kind, spec.name)
     params = getattr(task, f"{kind}s", {}).get(spec.name, {}) | spec.params
     code = code_digest(point)
+    parameters = schema_of(kind, point, store).parameters
+    Spec(spec.name, params).allow_only(parameters)
+    for name, parameter in parameters.items():
+        if parameter.default is None and name not in params:
+            raise BenchError(f"The {kind} {spec.name} needs a {name}: {spec.name}:{name}=...")
 
     @cache
     def plugin() -> Plugin:
-        if _code_at_import.setdefault(point.module, code) != code:
-            raise BenchError(f"{point.module} was edited after it was imported. Restart Python.")
-        cls = plugin_class(kind, point)
-        Spec(spec.name, params).allow_only([f.alias or n for n, f in cls.model_fields.items()])
-        for name, field in cls.model_fields.items():
-            if field.is_required() and name not in params:
-                raise BenchError(f"The {kind} {spec.name} needs a {name}: {spec.name}:{name}=...")
         try:
-            return cls.model_validate(params)
+            return plugin_class(kind, point).model_validate(params)
         except ValidationError as error:
             raise invalid(f"The {kind} {spec.name}", error) from None
 
@@ -164,9 +140,6 @@ def _named(kind: registry.Kind, spec: Spec, task: Task | None, store: Store) -> 
     return Choice(
         kind, str(spec), Description.model_validate(entry.record), keyed_by, plugin, point
     )
-
-
-_code_at_import: dict[str, str] = {}
 
 
 def _live(

@@ -74,8 +74,10 @@ def test_two_runs_share_out_the_cases(shell, logged):
 
 
 def test_a_cached_run_imports_no_torch_and_no_plugin(shell, run):
-    first = run("semdiff", "jpeg", precision="auto")
-    process = shell.start("--attack", "semdiff", "--defense", "jpeg", PYTHONPROFILEIMPORTTIME="1")
+    first = run("all", ["jpeg", "srnet"], precision="auto")
+    process = shell.start(
+        "--attack=all", "--defense=jpeg", "--defense=srnet", PYTHONPROFILEIMPORTTIME="1"
+    )
     rows = shell.rows(process)
     imported = {line.rpartition("|")[2].strip() for line in shell.errors.splitlines()}
     assert "bench.pipeline.runner" in imported

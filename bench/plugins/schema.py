@@ -1,0 +1,70 @@
+"""A plugin's summary and parameters, indexed by its source so that reading them imports nothing."""
+
+import json
+from importlib.metadata import EntryPoint
+from inspect import getdoc
+
+from pydantic import BaseModel
+
+from ..errors import BenchError
+from ..keys import key_of
+from ..store.store import Store
+from . import registry
+from .attack import Attack
+from .base import Plugin
+from .defense import Defense
+from .metric import AnyMetric
+from .source import built_in_digest, source_digest
+
+INTERFACES: dict[registry.Kind, type[Plugin]] = {
+    "attack": Attack,
+    "defense": Defense,
+    "metric": AnyMetric,
+}
+
+_code_at_import: dict[str, str] = {}
+
+
+class Parameter(BaseModel):
+    default: str | None
+    """As JSON, or None if the parameter is required."""
+    help: str | None
+
+
+class Schema(BaseModel):
+    summary: str
+    parameters: dict[str, Parameter]
+
+
+def schema_of(kind: registry.Kind, point: EntryPoint, store: Store) -> Schema:
+    index = store.shelf("index", "schemas", "parameter schemas")
+    name = key_of(point.value, code_digest(point))
+    return Schema.model_validate(index.remember(name, lambda: _read(kind, point).model_dump()))
+
+
+def plugin_class(kind: registry.Kind, point: EntryPoint) -> type[Plugin]:
+    code = code_digest(point)
+    if _code_at_import.setdefault(point.module, code) != code:
+        raise BenchError(f"{point.module} was edited after it was imported. Restart Python.")
+    loaded = registry.load(point)
+    if not (isinstance(loaded, type) and issubclass(loaded, INTERFACES[kind])):
+        raise BenchError(f"{point.value} must subclass bench.{kind.title()}.")
+    return loaded
+
+
+def code_digest(point: EntryPoint) -> str:
+    if registry.is_built_in(point):
+        return built_in_digest(".".join(point.module.split(".")[:2]))
+    return source_digest(point.module)
+
+
+def _read(kind: registry.Kind, point: EntryPoint) -> Schema:
+    cls = plugin_class(kind, point)
+    parameters = {}
+    for name, field in cls.model_fields.items():
+        default = json.dumps(field.get_default(call_default_factory=True), default=str)
+        parameters[field.alias or name] = Parameter(
+            default=None if field.is_required() else default, help=field.description
+        )
+    summary = (getdoc(cls) or "").partition("\n")[0] if cls.__doc__ else ""
+    return Schema(summary=summary, parameters=parameters)
