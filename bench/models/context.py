@@ -84,6 +84,11 @@ class Context:
         self._require("victim")
         return self._models.task.margin
 
+    def load_models(self) -> None:
+        """Load now, so that doing so adds to neither a case's time nor the peak of memory."""
+        for role in sorted(set(self._uses) - {"cases"}):
+            getattr(self, role)
+
     def metered(self, network: nn.Module) -> nn.Module:
         """A plugin's own network, frozen on the device, with its passes counted in `cost`."""
         return Metered(network.to(self.device).eval().requires_grad_(False), self._models.meter)

@@ -148,5 +148,6 @@ class AttackStep:
             report=report_share,
             adaptive=adaptive,
         )
+        context.load_models()
         with progress(f"{self.attack.label} on {len(cases)} cases", len(cases)) as report:
             self._shelf.share_out(list(by_id), self.harness.batch_size if batched else 1, generate)
