@@ -34,7 +34,7 @@ def run(
     save: str | Path | None = None,
     device: str = "auto",
     precision: str = "auto",
-    batch_size: int = 16,
+    batch_size: int | None = None,
     cache: str | Path | None = None,
 ) -> Table:
     """Run as `bench run` does, and return the table. A live object may stand in for any name.

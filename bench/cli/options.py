@@ -45,7 +45,7 @@ held_out = click.option(
     "--data", type=FOLDER, help="For a task of photographs: other ones, to train and calibrate on."
 )
 batch_size = click.option(
-    "--batch-size", type=click.IntRange(1, 512), default=16, show_default=True
+    "--batch-size", type=click.IntRange(1, 512), help="[default: 16, and 8 for attacks on a CPU]"
 )
 format_ = click.option(
     "--format", "format_", type=click.Choice(list(FORMATS)), default="table", show_default=True

@@ -9,6 +9,7 @@ import click
 from ..output.formats import FORMATS
 from ..output.sheet import score_sheet
 from ..pipeline import scoring
+from ..pipeline.harness import BATCH_SIZE
 from ..pipeline.quality import Quality
 from ..pipeline.results import require_figures
 from ..store.store import Store
@@ -33,7 +34,7 @@ def score(
     reference: Path | None,
     metric: tuple[str, ...],
     device: str,
-    batch_size: int,
+    batch_size: int | None,
     cache: Path | None,
     format_: str,
 ) -> None:
@@ -43,7 +44,7 @@ def score(
     bench score made --reference real --metric fid --metric brisque
     """
     with redirect_stdout(sys.stderr):
-        quality = Quality(Store(cache), device, batch_size)
+        quality = Quality(Store(cache), device, batch_size or BATCH_SIZE)
         scores = scoring.score(folder, metric or ("kid", "fid"), reference, quality)
     click.echo(FORMATS[format_](score_sheet(scores)))
     require_figures([scores.figures], [chosen.label for chosen in scores.metrics if chosen.by_name])

@@ -10,7 +10,7 @@ from ..cases.case import CALIBRATION
 from ..errors import BenchError
 from ..keys import bytes_digest
 from ..pipeline.defended import CALIBRATION_CASES
-from ..pipeline.harness import Harness
+from ..pipeline.harness import BATCH_SIZE, Harness
 from ..pipeline.pictures import Picture
 from ..pipeline.prepare import Prepared
 from ..pipeline.quality import Quality, reference_file_name
@@ -102,7 +102,9 @@ def reference(
 
     dataset = read_dataset(data, loaded)[:n]
     pictures = [Picture(bytes_digest(p.tobytes()), partial(encode_png, p)) for p in dataset.pixels]
-    vectors, _ = Quality(store, device, 16).vectors(choice, pictures, str(dataset.origin["sha256"]))
+    vectors, _ = Quality(store, device, BATCH_SIZE).vectors(
+        choice, pictures, str(dataset.origin["sha256"])
+    )
     command = (
         f"bench train reference --task {loaded.name} --data {data.name} --metric {metric} -n {n}"
     )

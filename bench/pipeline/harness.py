@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     from ..models.loaded import Models
 
+BATCH_SIZE = 16
+
 
 @dataclass(frozen=True)
 class Victim:
@@ -33,7 +35,7 @@ class Harness:
     store: Store
     device: str = "auto"
     precision: str = "auto"
-    batch_size: int = 16
+    requested_batch_size: int | None = None
     data: Path | None = None
     _identities: dict[object, Any] = field(default_factory=dict)
 
@@ -43,6 +45,15 @@ class Harness:
         from ..models.loaded import Models
 
         return Models(self.task, Hardware.choose(self.device, self.precision))
+
+    @property
+    def batch_size(self) -> int:
+        return self.requested_batch_size or BATCH_SIZE
+
+    @property
+    def attack_batch_size(self) -> int:
+        """Gradients take memory, and on a CPU a larger batch is no faster."""
+        return self.requested_batch_size or (8 if self.models.device.type == "cpu" else BATCH_SIZE)
 
     @cached_property
     def as_filed(self) -> "Harness":

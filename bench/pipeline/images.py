@@ -150,4 +150,5 @@ class AttackStep:
         )
         context.load_models()
         with progress(f"{self.attack.label} on {len(cases)} cases", len(cases)) as report:
-            self._shelf.share_out(list(by_id), self.harness.batch_size if batched else 1, generate)
+            size = self.harness.attack_batch_size if batched else 1
+            self._shelf.share_out(list(by_id), size, generate)

@@ -33,7 +33,7 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     save: Path | None
     device: str
     precision: Literal["auto", "float32", "bfloat16"]
-    batch_size: int = Field(ge=1, le=512)
+    batch_size: int | None = Field(ge=1, le=512)
     cache: Path | None
 
     @classmethod

@@ -29,7 +29,7 @@ def run(request: Request) -> Results:
     planned = plan(harness, request)
     if request.save:
         check_destination(request.save)
-    quality = Quality(store, request.device, request.batch_size, task)
+    quality = Quality(store, request.device, harness.batch_size, task)
     _get_ready(harness, quality, planned)
 
     rows = list(_rows(harness, quality, planned))
