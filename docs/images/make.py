@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
-from rich.console import Console
+from PIL import Image, ImageDraw, ImageFont
 
 import bench
 
@@ -28,6 +27,11 @@ for name, attacks in GRIDS.items():
 
 command = "bench run --attack semdiff --defense jpeg"
 output = subprocess.check_output([sys.executable, "-m", *command.split()], text=True)
-console = Console(record=True, width=max(map(len, output.splitlines())), highlight=False)
-console.print(f"$ {command}\n{output.rstrip()}", markup=False)
-console.save_svg(str(HERE / "run.svg"), title="uae-bench")
+text = f"$ {command}\n{output.rstrip()}"
+font = ImageFont.truetype("DejaVuSansMono.ttf", 22)
+*_, width, height = ImageDraw.Draw(Image.new("RGB", (1, 1))).multiline_textbbox(
+    (20, 20), text, font
+)
+terminal = Image.new("RGB", (width + 20, height + 20), "#1e1e2e")
+ImageDraw.Draw(terminal).multiline_text((20, 20), text, "#e6e6f0", font)
+terminal.quantize(16).save(HERE / "run.png")
