@@ -25,7 +25,14 @@ def as_json(sheet: Sheet) -> str:
         | {"metrics": {name: _figure(figure) for name, figure in line.figures.items()}}
         for line in sheet.lines
     ]
-    return json.dumps({"rows": rows, "methods": sheet.methods}, indent=2)
+    metrics = {
+        m.label: {
+            "higher_is_better": m.description.higher_is_better,
+            "method": m.description.remark,
+        }
+        for m in sheet.metrics
+    }
+    return json.dumps({"rows": rows, "metrics": metrics}, indent=2)
 
 
 def as_csv(sheet: Sheet) -> str:

@@ -1,10 +1,11 @@
 """A result in the two shapes that formats need: records for programs and a page for people."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..pipeline.results import Results
 from ..pipeline.scoring import Scores
+from ..plugins.choice import Choice
 from ..plugins.metric import Estimate, Unavailable
 from .layout import run_page
 from .page import Grid, Page, cell, figure_notes, methods
@@ -22,8 +23,7 @@ class Line:
 class Sheet:
     lines: list[Line]
     page: Page
-    methods: dict[str, str]
-    """By metric, the encoder, reference set and images that its figures rest on."""
+    metrics: Sequence[Choice]
 
     def flat(self) -> list[dict[str, object]]:
         """Each metric as `kid`, `kid_low`, `kid_high` and `kid_n`, then the methods."""
@@ -35,7 +35,7 @@ class Sheet:
                 for name, figure in line.figures.items()
                 for suffix, part in parts.items()
             }
-            | {f"{name}_method": method for name, method in self.methods.items()}
+            | {f"{name}_method": method for name, method in methods(self.metrics).items()}
             for line in self.lines
         ]
 
@@ -66,7 +66,7 @@ def run_sheet(results: Results) -> Sheet:
         )
         for row in results.rows
     ]
-    return Sheet(lines, run_page(results), methods(results.metrics))
+    return Sheet(lines, run_page(results), results.metrics)
 
 
 def score_sheet(scores: Scores) -> Sheet:
@@ -80,4 +80,4 @@ def score_sheet(scores: Scores) -> Sheet:
         figure_notes(scores.metrics, [scores.figures]),
     )
     line = Line({"folder": str(scores.folder), "n": scores.n}, scores.figures, {})
-    return Sheet([line], page, methods(scores.metrics))
+    return Sheet([line], page, scores.metrics)

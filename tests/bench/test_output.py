@@ -25,7 +25,8 @@ def printed(cli, own_task):
 
 
 def test_json_and_csv_hold_the_same_figures(printed):
-    rows = json.loads(printed("json"))["rows"]
+    rows, metrics = json.loads(printed("json")).values()
+    assert [metrics[name]["higher_is_better"] for name in ("asr", "fid")] == [True, False]
     lines = list(csv.DictReader(io.StringIO(printed("csv"))))
     expected = {"task": "tiny", "victim": AWKWARD, "attack": "clean", "defense": "none"}
     assert rows[0].items() >= (expected | {"adaptive": False, "n": 4, "generated": 4}).items()
