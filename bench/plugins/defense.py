@@ -75,7 +75,7 @@ class Transform(Defense):
 class Detector(Defense):
     """Rejects images whose score is unusually high. The harness calibrates the threshold."""
 
-    false_positive_rate: float = Field(0.05, gt=0, lt=1)
+    false_positive_rate: float = Field(0.05, ge=0.001, lt=1)
     """The share of clean images that it may reject."""
 
     @abstractmethod
