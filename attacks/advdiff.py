@@ -25,7 +25,7 @@ class AdvDiff(Guided):
 
     def generate(self, cases: Batch, context: Context) -> Iterator[Output]:
         generator, victim = context.generator, context.victim
-        *guided, last = self.window(generator)
+        *guided, last = self.window(generator.timesteps)
         start = cases.noise.clone()
         stopping = Stopping(cases, context, self.passes)
         while cases := stopping.cases:

@@ -34,7 +34,7 @@ class AdvDiffuser(Guided):
 
     def generate(self, cases: Batch, context: Context) -> Iterator[Output]:
         generator = context.generator
-        window = self.window(generator)
+        window = self.window(generator.timesteps)
         start = generator.sample(cases.noise, down_to=self.t_start)
         keep = grad_cam(context.undefended, cases.clean, cases.source) if self.inpaint else None
         stopping = Stopping(cases, context, self.passes)

@@ -19,14 +19,14 @@ class Guided(Attack):
 
     def check(self, task: Task) -> None:
         assert task.generator is not None
-        if len([t for t in task.generator.timesteps if t <= self.t_start]) < 2:
+        if len(self.window(task.generator.timesteps)) < 2:
             raise BenchError(
                 f"t_start={self.t_start} leaves fewer than two steps to attack. "
                 f"The task samples at {task.generator.timesteps}."
             )
 
-    def window(self, generator: Diffusion) -> list[int]:
-        return [t for t in generator.timesteps if t <= self.t_start]
+    def window(self, timesteps: list[int]) -> list[int]:
+        return [t for t in timesteps if t <= self.t_start]
 
     def reverse_step(self, generator: Diffusion, x: Tensor, t: int, cases: Batch) -> Tensor:
         return generator.denoise(

@@ -76,6 +76,12 @@ class AttributeSettings(BaseModel, use_attribute_docstrings=True):
         noisiest = timesteps[0] if self.t_start is None else self.t_start
         return [t for t in timesteps if noisiest >= t >= self.t_edit]
 
+    def targets(self, cases: Batch, context: Context) -> Tensor:
+        """What the functions are told to aim at. Untargeted, that is the victim's runner-up."""
+        if not self.embed_target:
+            return cases.source  # They ignore it.
+        return cases.aim(context.victim(cases.clean)) if cases.target is None else cases.target
+
     def new_functions(self, like: Features, context: Context) -> nn.ModuleList:
         classes = len(context.classes) if self.embed_target else 0
         functions = (AttributeFunction(like, classes, self.relative) for _ in self.attributes)
@@ -88,8 +94,3 @@ def edited_step(
     """Eq. 8: P_t comes from the shifted features and D_t from the unshifted. Gives P_t and x′."""
     predicted = generator.predict(x, generator.decode(features, shift), t)
     return predicted, generator.step(predicted, noise, t)
-
-
-def targets_of(cases: Batch, context: Context) -> Tensor:
-    """What the functions are told to aim at. Untargeted, that is the victim's runner-up."""
-    return cases.aim(context.victim(cases.clean)) if cases.target is None else cases.target

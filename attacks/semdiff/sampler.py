@@ -8,7 +8,7 @@ from torch import Tensor
 
 from bench import Batch, Context, Features, to_image
 
-from .editing import AttributeSettings, edited_step, targets_of
+from .editing import AttributeSettings, edited_step
 
 
 class Sampler:
@@ -21,7 +21,7 @@ class Sampler:
         self._layer = settings.layer
         self._t_boost = t_boost
         self.edited = settings.edited(generator.timesteps)
-        self._targets = targets_of(cases, context) if settings.embed_target else cases.source
+        self._targets = settings.targets(cases, context)
 
         self._x = generator.sample(cases.noise, down_to=self.edited[0])
         self._features = generator.encode(self._x, self.edited[0], self._layer)

@@ -10,7 +10,7 @@ from torch.optim import Optimizer
 from bench import Batch, Preparation, Role, TrainingContext, to_image
 
 from .directions import Direction, directions
-from .editing import OPTIMIZERS, AttributeSettings, edited_step, targets_of
+from .editing import OPTIMIZERS, AttributeSettings, edited_step
 
 
 class AttributeTraining(Preparation, AttributeSettings):
@@ -46,7 +46,7 @@ class AttributeTraining(Preparation, AttributeSettings):
         """One update for each attribute and edited timestep, beside one shared unedited chain."""
         generator = context.generator
         timesteps = self.edited(generator.timesteps)
-        targets = targets_of(cases, context) if self.embed_target else cases.source
+        targets = self.targets(cases, context)
         unedited = generator.sample(cases.noise, down_to=timesteps[0])
         chains = [unedited] * len(functions)
         for t in timesteps:

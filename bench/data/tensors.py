@@ -15,14 +15,17 @@ def to_floats(pixels: Pixels, device: torch.device | str = "cpu") -> Tensor:
 
 
 def to_pixels(images: Tensor) -> Pixels:
-    """Round, never truncate: truncation would move a pixel past an attack's ε."""
-    levels = (images.detach().float() * 255).round().clamp(0, 255).byte()
-    return levels.movedim(-3, -1).contiguous().cpu().numpy()
+    return _levels(images).byte().movedim(-3, -1).contiguous().cpu().numpy()
 
 
 def rounded(images: Tensor) -> Tensor:
     """The images as they would be stored."""
-    return (images.detach().float() * 255).round().clamp(0, 255) / 255
+    return _levels(images) / 255
+
+
+def _levels(images: Tensor) -> Tensor:
+    """Round, never truncate: truncation would move a pixel past an attack's ε."""
+    return (images.detach().float() * 255).round().clamp(0, 255)
 
 
 def decode_batch(files: Iterable[bytes], device: torch.device) -> Tensor:

@@ -8,10 +8,12 @@ from ..plugins.base import Role
 from .listed_cases import ListedCases
 from .sampled_cases import SampledCases
 
+CaseSource = SampledCases | ListedCases
+
 
 @dataclass(frozen=True)
 class CaseSet:
-    source: SampledCases | ListedCases
+    source: CaseSource
     n: int
 
     @cached_property

@@ -4,12 +4,10 @@ from ..cases.case import CALIBRATION, Case
 from ..errors import BenchError
 from ..keys import key_of
 from ..tasks.schema import LISTED
-from .case_set import CaseSet
+from .case_set import CaseSet, CaseSource
 from .harness import Harness
 from .listed_cases import ListedCases
 from .sampled_cases import SampledCases
-
-CaseSource = SampledCases | ListedCases
 
 
 def held_out(harness: Harness, stream: str) -> CaseSource:

@@ -58,8 +58,7 @@ class AttackStep:
 
     def needs(self) -> list[Role] | None:
         """The models that it takes to finish, or None if every image is stored."""
-        cases = self.case_set.stored
-        if cases and self._prepared.is_ready() and all(self._shelf.get(c.id) for c in cases):
+        if self.case_set.stored and self._prepared.is_ready() and all(self._found.values()):
             return None
         return [*self.attack.description.step.uses, *self._prepared.uses, *self.case_set.uses]
 
@@ -67,14 +66,18 @@ class AttackStep:
         self._prepared.digest()
 
     def run(self) -> Images:
-        cases = self.case_set.cases
         images = Images(self._key, self.attack.description.terms, {})
-        entries = {case: self._shelf.get(case.id) for case in cases}
-        if missing := [case for case in cases if not entries[case]]:
+        entries = dict(self._found)
+        if missing := [case for case, entry in entries.items() if not entry]:
             self._generate(missing, images)
             entries |= {case: self._shelf.get(case.id) for case in missing}
         images.entries = {case: entry for case, entry in entries.items() if entry}
         return images
+
+    @cached_property
+    def _found(self) -> dict[Case, Entry | None]:
+        """What the cache held at first look. Reading an entry hashes it, so do that once."""
+        return {case: self._shelf.get(case.id) for case in self.case_set.cases}
 
     @cached_property
     def _prepared(self) -> Prepared:

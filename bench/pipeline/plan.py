@@ -8,10 +8,9 @@ from ..output.progress import notify
 from ..plugins.chain import Chain, choose_chains
 from ..plugins.choice import Choice, choose, choose_all, control_of, distinct
 from ..tasks.schema import LISTED, UNTARGETED
-from .case_set import CaseSet
+from .case_set import CaseSet, CaseSource
 from .defended import DefendedVictim
 from .harness import Harness, Victim
-from .held_out import CaseSource
 from .images import AttackStep
 from .listed_cases import ListedCases
 from .request import MAX_CASES, Request

@@ -9,7 +9,6 @@ from ..errors import BenchError
 from ..keys import key_of
 from ..output.progress import progress
 from ..store.shelf import Shelf
-from ..tasks.schema import Task
 from .harness import Harness
 
 _VERSION = 1
@@ -22,13 +21,9 @@ class SampledCases:
     harness: Harness
     stream: Stream
 
-    @property
-    def task(self) -> Task:
-        return self.harness.task
-
     @cached_property
     def key(self) -> str:
-        task = self.task
+        task = self.harness.task
         if task.generator is None:
             raise BenchError(f"The task {task.name} has no generator to sample cases from.")
         generator = self.harness.identity(task.generator)
@@ -37,7 +32,7 @@ class SampledCases:
 
     @property
     def default_n(self) -> int:
-        return self.task.n
+        return self.harness.task.n
 
     @property
     def file_name(self) -> str:
@@ -51,7 +46,7 @@ class SampledCases:
             if not (entry := self._shelf.get(str(index))):
                 return None
             attempt, source = entry.record["attempt"], entry.record["source"]
-            target = target_for(self.task, self.stream, index, source)
+            target = target_for(self.harness.task, self.stream, index, source)
             cases.append(Case(self.stream, index, attempt, source, target, entry))
         return cases
 
@@ -64,14 +59,16 @@ class SampledCases:
     def _shelf(self) -> Shelf:
         # Only training cases are drawn at the requested precision.
         key = key_of(self.key, self.harness.precision) if self.stream == TRAINING else self.key
-        return self.harness.store.shelf("cases", key, f"{self.task.name}, seed {self.stream}")
+        return self.harness.store.shelf(
+            "cases", key, f"{self.harness.task.name}, seed {self.stream}"
+        )
 
     def _draw(self, names: list[str]) -> None:
         from ..cases.screening import screen
         from ..cases.shipped import read_cases
         from ..data.images import encode_png
 
-        file, done = self.task.artifact(self.file_name), 0
+        file, done = self.harness.task.artifact(self.file_name), 0
         shipped = read_cases(file) if file else []
 
         def draw(batch: list[str]) -> None:
@@ -79,7 +76,7 @@ class SampledCases:
             ready = [shipped[index] for index in map(int, batch) if index < len(shipped)]
             unscreened = [index for index in map(int, batch) if index >= len(shipped)]
             for clear in chain(
-                ready, screen(self.task, self.harness.models, self.stream, unscreened)
+                ready, screen(self.harness.task, self.harness.models, self.stream, unscreened)
             ):
                 record = {"attempt": clear.attempt, "source": clear.source}
                 self._shelf.put(str(clear.index), record, encode_png(clear.pixels))

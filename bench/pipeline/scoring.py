@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from ..errors import BenchError
-from ..plugins.choice import Choice, choose, distinct, everything
+from ..plugins.choice import Choice, choose, distinct, everything, with_params
 from ..plugins.metric import Estimate, Unavailable
-from ..plugins.spec import Spec
 from ..store.store import Store
 from .pictures import Picture, folder_pictures
 from .quality import FILES, Quality
@@ -58,13 +57,7 @@ def _against(metric: Choice, reference: Path | None, store: Store) -> Choice:
         raise BenchError(f"{metric.label} compares two folders. Add --reference DIR.")
     if reference is None or described.paired:
         return metric
-    spec = Spec.parse(metric.label)
-    pointed = choose(
-        "metric",
-        Spec(spec.name, spec.params | {"reference": str(reference.absolute())}),
-        None,
-        store,
-    )
+    pointed = with_params(metric, {"reference": str(reference.absolute())}, None, store)
     return replace(pointed, label=metric.label, by_name=metric.by_name)
 
 

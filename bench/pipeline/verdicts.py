@@ -10,6 +10,7 @@ from ..plugins.defense import Defended
 from ..store.entry import Entry, Record
 from ..store.ledger import look_up
 from .harness import Harness
+from .pictures import Picture
 
 _VERSION = 1
 
@@ -39,8 +40,8 @@ def verdicts(
         return decide(scorer, batch, harness.models)
 
     def id_of(case: Case, entry: Entry) -> str:
-        pixels = entry.record.get("pixels", entry.checksum)
-        return f"{pixels}-{case.seed_for('defense')}" if scorer.randomised else str(pixels)
+        pixels = Picture.stored(entry).id
+        return f"{pixels}-{case.seed_for('defense')}" if scorer.randomised else pixels
 
     # One shelf for each set of images, so that a small run never reads a large one's verdicts.
     shelf = harness.store.shelf("verdicts", key_of(_VERSION, scorer.key, images_key), scorer.label)

@@ -80,10 +80,10 @@ def distinct(choices: Iterable[Labelled]) -> list[Labelled]:
 
 
 def choose(
-    kind: registry.Kind, item: str | Plugin | Keyed[Plugin] | Spec, task: Task | None, store: Store
+    kind: registry.Kind, item: str | Plugin | Keyed[Plugin], task: Task | None, store: Store
 ) -> Choice:
-    if isinstance(item, str | Spec):
-        choice = _named(kind, Spec.parse(item) if isinstance(item, str) else item, task, store)
+    if isinstance(item, str):
+        choice = _named(kind, Spec.parse(item), task, store)
     else:
         choice = _live(kind, item, task, store)
     if task and (reason := choice.description.unsupported):
@@ -94,14 +94,17 @@ def choose(
 def control_of(attack: Choice, task: Task, store: Store) -> Choice | None:
     """The unattacked counterpart that an attack asks to be shown beside."""
     changes = attack.description.terms.control
-    if changes is None:
-        return None
-    if attack.point:
-        spec = Spec.parse(attack.label)
-        return _named("attack", Spec(spec.name, spec.params | changes), task, store)
-    plugin = attack.plugin()
+    return None if changes is None else with_params(attack, changes, task, store)
+
+
+def with_params(choice: Choice, changes: dict[str, str], task: Task | None, store: Store) -> Choice:
+    """The same plugin with some of its parameters changed."""
+    if choice.point:
+        spec = Spec.parse(choice.label)
+        return _named(choice.kind, Spec(spec.name, spec.params | changes), task, store)
+    plugin = choice.plugin()
     changed = plugin.model_validate(plugin.model_dump() | changes)
-    return _live("attack", Keyed(changed, str(attack.code)), task, store)
+    return _live(choice.kind, Keyed(changed, str(choice.code)), task, store)
 
 
 def everything(kind: registry.Kind, task: Task | None, store: Store) -> list[Choice]:

@@ -1,6 +1,7 @@
 """What a task file may say. docs/tasks.md describes each field."""
 
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -135,7 +136,7 @@ class Task(Section):
     def source_indices(self) -> list[int]:
         return sorted(map(self.class_index, self.sources)) or list(range(len(self.classes)))
 
-    @property
+    @cached_property
     def target_table(self) -> dict[int, int] | None:
         """The target of each source class, where the rule fixes one."""
         if isinstance(self.targets, dict):
