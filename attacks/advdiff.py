@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from bench import Batch, Context, Output, to_image
+from bench import Batch, Context, Output, Stopping, to_image
 
 from .gradients import towards_goal
 from .guided import Guided
-from .stopping import Stopping
 
 
 class AdvDiff(Guided):

@@ -7,11 +7,10 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from bench import Batch, Context, Output, to_image, to_sample
+from bench import Batch, Context, Output, Stopping, to_image, to_sample
 
 from .gradients import grad_cam, towards_goal, unit_length
 from .guided import Guided
-from .stopping import Stopping
 
 
 class AdvDiffuser(Guided):

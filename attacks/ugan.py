@@ -9,10 +9,9 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from bench import GAN_LATENT, Attack, Batch, Context, Output, Role, Task, Terms
+from bench import GAN_LATENT, Attack, Batch, Context, Output, Role, Stopping, Task, Terms
 
 from .gradients import unit_length
-from .stopping import Stopping
 
 
 class Ugan(Attack):

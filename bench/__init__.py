@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .api import run as run
     from .cases.batch import Batch as Batch
+    from .cases.stopping import Stopping as Stopping
     from .data.images import read_image as read_image
     from .data.listing import read_listing as read_listing
     from .data.tensors import rounded as rounded
@@ -49,12 +50,14 @@ if TYPE_CHECKING:
     from .plugins.metric import Metric as Metric
     from .plugins.metric import Outcome as Outcome
     from .plugins.metric import Unavailable as Unavailable
+    from .plugins.metric import proportion as proportion
     from .tasks.schema import ClassifierSpec as ClassifierSpec
     from .tasks.schema import Task as Task
 
 _EXPORTS = {
     "api": ["run"],
     "cases.batch": ["Batch"],
+    "cases.stopping": ["Stopping"],
     "data.images": ["read_image"],
     "data.listing": ["read_listing"],
     "data.tensors": ["rounded", "to_floats", "to_pixels"],
@@ -70,7 +73,7 @@ _EXPORTS = {
     "plugins.choice": ["Keyed"],
     "plugins.defense": ["Decision", "Defended", "Defense", "Detector", "Score", "Transform"],
     "plugins.image_metric": ["Encode", "Encoder", "ImageMetric", "Reference"],
-    "plugins.metric": ["Estimate", "Metric", "Outcome", "Unavailable"],
+    "plugins.metric": ["Estimate", "Metric", "Outcome", "Unavailable", "proportion"],
     "tasks.schema": ["ClassifierSpec", "Task"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

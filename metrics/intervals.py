@@ -1,4 +1,4 @@
-"""95% intervals for a proportion and for a mean."""
+"""The 95% interval of a mean."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,6 @@ import numpy as np
 from scipy import stats
 
 from bench import Estimate
-
-
-def proportion(trials: Sequence[bool]) -> Estimate:
-    """With Wilson's interval, which stays inside [0, 1] and is not empty at 0% or 100%."""
-    interval = stats.binomtest(sum(trials), len(trials)).proportion_ci(method="wilson")
-    return Estimate(
-        sum(trials) / len(trials), float(interval.low), float(interval.high), len(trials)
-    )
 
 
 def mean(values: Sequence[float]) -> Estimate:

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from bench import Estimate, Metric, Outcome, Unavailable
-
-from .intervals import proportion
+from bench import Estimate, Metric, Outcome, Unavailable, proportion
 
 
 class Rate(Metric):

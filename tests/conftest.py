@@ -12,8 +12,8 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 import bench
-from bench.attacks.stopping import Stopping
 from bench.cases.batch import Batch
+from bench.cases.stopping import Stopping
 from bench.cli.main import main
 from bench.models.context import Context
 from bench.pipeline.harness import Harness

@@ -14,6 +14,7 @@ from bench import (
     Context,
     Output,
     Role,
+    Stopping,
     Task,
     UnsupportedError,
     read_image,
@@ -21,7 +22,6 @@ from bench import (
     to_image,
 )
 
-from ..stopping import Stopping
 from .losses import StyleLosses, roughness
 from .prompt import PromptedStyle
 

@@ -8,9 +8,19 @@ import torch.nn.functional as F
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from bench import Attack, Batch, BenchError, Context, Output, Role, Task, to_image, unknown
+from bench import (
+    Attack,
+    Batch,
+    BenchError,
+    Context,
+    Output,
+    Role,
+    Stopping,
+    Task,
+    to_image,
+    unknown,
+)
 
-from ..stopping import Stopping
 from .editing import AttributeSettings
 from .sampler import Sampler
 from .training import AttributeTraining

@@ -1,7 +1,6 @@
 """`bench list`."""
 
 import json
-from importlib.metadata import EntryPoint
 from pathlib import Path
 from textwrap import fill, indent
 
@@ -20,40 +19,49 @@ _SECTIONS = (*registry.SECTIONS, "tasks", "victims")
 
 @click.command("list")
 @click.argument("section", type=click.Choice(_SECTIONS), required=False)
+@click.argument("name", required=False)
 @options.task
 @options.cache
-def list_(section: str | None, task: str, cache: Path | None) -> None:
-    """Show what is installed. Name a section to see its parameters."""
+def list_(section: str | None, name: str | None, task: str, cache: Path | None) -> None:
+    """Show what is installed. Name a section, or one plugin or file in it, to see parameters."""
     loaded, store = load_task(task), Store(cache)
+    if name:
+        if not (kind := registry.SECTIONS.get(section or "")):
+            raise BenchError(f"Only attacks, defenses and metrics are listed by name: drop {name}.")
+        _show_plugin(kind, registry.find(kind, name), loaded, store, in_full=True)
+        return
     for title in [section] if section else _SECTIONS:
         click.secho(title, bold=True)
         if title == "victims":
-            for name, victim in loaded.victims.items():
-                _entry(name, f"{victim.hub or victim.folder} at {victim.size} px")
-        elif title == "tasks":
-            for name in registry.installed("task"):
-                _show_task(name)
-        else:
-            for point in registry.installed(registry.SECTIONS[title]).values():
-                _show_plugin(registry.SECTIONS[title], point, loaded, store, in_full=bool(section))
+            for label, victim in loaded.victims.items():
+                _entry(label, f"{victim.hub or victim.folder} at {victim.size} px")
+            continue
+        kind = registry.SECTIONS.get(title, "task")
+        for point in registry.installed(kind).values():
+            if kind == "task":
+                _show_task(point)
+            else:
+                _show_plugin(kind, point, loaded, store, in_full=bool(section))
+        for label, message in registry.displaced(kind):
+            _entry(label, f"Unavailable. {message}")
 
 
-def _show_task(name: str) -> None:
+def _show_task(point: registry.Point) -> None:
     try:
-        _entry(name, load_task(name).description)
+        _entry(point.name, f"{load_task(point.name).description} [from {registry.origin(point)}]")
     except BenchError as error:
-        _entry(name, f"Unavailable. {error}")
+        _entry(point.name, f"Unavailable. {error}")
 
 
 def _show_plugin(
-    kind: registry.Kind, point: EntryPoint, task: Task, store: Store, in_full: bool
+    kind: registry.Kind, point: registry.Point, task: Task, store: Store, in_full: bool
 ) -> None:
     try:
         schema = schema_of(kind, point, store)
     except BenchError as error:
         _entry(point.name, f"Unavailable. {error}")
         return
-    origin = "" if registry.is_built_in(point) else f" [from {registry.origin(point)}]"
+    origin = f" [from {registry.origin(point)}]" * (in_full or not registry.is_built_in(point))
     _entry(point.name, schema.summary + origin)
     preset = getattr(task, f"{kind}s").get(point.name, {})
     for name, parameter in schema.parameters.items() if in_full else ():

@@ -8,7 +8,10 @@ import click
 from ..errors import BenchError
 from ..output.progress import notify
 from .cache import cache
+from .check import check
+from .leaderboard import leaderboard
 from .list import list_
+from .pages import rate, report
 from .run import run
 from .score import score
 from .train import train
@@ -37,5 +40,5 @@ def main() -> None:
     """Compare unrestricted adversarial attacks across defenses and metrics."""
 
 
-for command in (run, score, list_, train, cache):
+for command in (run, score, leaderboard, report, rate, list_, check, train, cache):
     main.add_command(command)

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import asdict
 
 from ..plugins.metric import Estimate, Unavailable
+from .markup import latex_table, markdown_table
 from .page import Grid
 from .sheet import Sheet
-from .text import csv_text, for_latex, for_markdown
+from .text import csv_text, for_markdown
 
 
 def as_table(sheet: Sheet) -> str:
@@ -43,13 +44,13 @@ def as_csv(sheet: Sheet) -> str:
 def as_markdown(sheet: Sheet) -> str:
     shown = sheet.page
     notes = map(for_markdown, [f"Task {shown.caption}.", *shown.footnotes])
-    return "\n\n".join([*map(_markdown_grid, shown.grids), *notes])
+    return "\n\n".join([*map(markdown_table, shown.grids), *notes])
 
 
 def as_latex(sheet: Sheet) -> str:
     shown = sheet.page
     notes = " ".join([f"{shown.caption}.", *shown.footnotes])
-    tables = [_latex_grid(grid, notes) for grid in shown.grids]
+    tables = [latex_table(grid, notes) for grid in shown.grids]
     return "\n".join([r"% Needs \usepackage{booktabs}.", *tables])
 
 
@@ -70,29 +71,6 @@ def _terminal_grid(grid: Grid) -> str:
     with console.capture() as captured:
         console.print(table)
     return f"{grid.title}\n{captured.get()}".strip("\n")
-
-
-def _markdown_grid(grid: Grid) -> str:
-    rule = ["---"] * grid.text_columns + ["--:"] * (len(grid.header) - grid.text_columns)
-    lines = [f"| {' | '.join(map(for_markdown, row))} |" for row in (grid.header, rule, *grid.rows)]
-    return "\n".join([f"**{for_markdown(grid.title)}**\n", *lines] if grid.title else lines)
-
-
-def _latex_grid(grid: Grid, notes: str) -> str:
-    header, *rows = (" & ".join(map(for_latex, row)) + r" \\" for row in (grid.header, *grid.rows))
-    columns = "l" * grid.text_columns + "r" * (len(grid.header) - grid.text_columns)
-    caption = for_latex(f"{grid.title}: {notes}" if grid.title else notes)
-    return "\n".join(
-        [
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{caption}}}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-    )
 
 
 def _figure(figure: Estimate | Unavailable) -> dict[str, object]:

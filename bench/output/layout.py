@@ -97,7 +97,8 @@ def _count(row: Row, results: Results) -> str:
 
 
 def _cells(row: Row, metrics: Sequence[Choice]) -> list[str]:
-    return [cell(row.metrics[metric.label], metric, len(row.outcomes)) for metric in metrics]
+    n = len(row.outcomes)
+    return [cell(row.metrics[m.label], m.description.number_format, n) for m in metrics]
 
 
 def _remarks(row: Row, results: Results) -> list[str]:

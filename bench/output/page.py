@@ -1,10 +1,13 @@
 """Grids of text with their footnotes, for the formats that people read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from ..plugins.choice import Choice
 from ..plugins.metric import Estimate, Unavailable
+
+Mark = Literal["best", "tied"]
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,12 @@ class Grid:
     rows: list[list[str]]
     text_columns: int
     """How many columns, from the left, hold names. The rest hold numbers."""
+    groups: list[str] = field(default_factory=list)
+    """A heading above each column. Neighbours with the same one share it."""
+    marks: dict[tuple[int, int], Mark] = field(default_factory=dict)
+    """By row and column."""
+    rules: frozenset[int] = frozenset()
+    """The rows that start a new block."""
 
 
 @dataclass(frozen=True)
@@ -23,13 +32,13 @@ class Page:
     footnotes: list[str]
 
 
-def cell(figure: Estimate | Unavailable, metric: Choice, n: int) -> str:
+def cell(figure: Estimate | Unavailable, number_format: str, n: int) -> str:
     """A figure with its interval, and with its own n where that is not the row's."""
     if isinstance(figure, Unavailable):
         return "n/a"
 
     def number(value: float) -> str:
-        return format(value, metric.description.number_format)
+        return format(value, number_format)
 
     parts = [number(figure.value)]
     if figure.low is not None and figure.high is not None:

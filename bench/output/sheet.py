@@ -71,8 +71,8 @@ def run_sheet(results: Results) -> Sheet:
 
 def score_sheet(scores: Scores) -> Sheet:
     cells = [
-        [metric.label, cell(scores.figures[metric.label], metric, scores.n)]
-        for metric in scores.metrics
+        [m.label, cell(scores.figures[m.label], m.description.number_format, scores.n)]
+        for m in scores.metrics
     ]
     page = Page(
         f"{scores.folder}, {scores.n} images, with 95% intervals",

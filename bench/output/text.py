@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 
+_GREEK = "alpha beta gamma delta epsilon lambda mu sigma tau"
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -16,13 +17,18 @@ _LATEX = {
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
+    "`": r"\textasciigrave{}",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "×": r"$\times$",
+    **{letter: f"$\\{name}$" for letter, name in zip("αβγδελμστ", _GREEK.split(), strict=True)},
 }
 # An underscore inside a word, and a bracket that opens no link, mean nothing in Markdown.
 _MARKDOWN = re.compile(r"[\\`*|<>&~$#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])")
 
 
 def for_latex(text: str) -> str:
-    return " ".join(text.split()).translate(str.maketrans(_LATEX))
+    return " ".join(text.split()).translate(str.maketrans(_LATEX)).replace("--", "-{}-")
 
 
 def for_markdown(text: str) -> str:

@@ -62,8 +62,9 @@ class AttackStep:
             return None
         return [*self.attack.description.step.uses, *self._prepared.uses, *self.case_set.uses]
 
-    def prepare(self) -> None:
-        self._prepared.digest()
+    def prepare(self) -> str | None:
+        """Train the attack if need be. Returns the hash of its weights, if it has any."""
+        return self._prepared.digest()
 
     def run(self) -> Images:
         images = Images(self._key, self.attack.description.terms, {})

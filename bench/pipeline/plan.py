@@ -110,15 +110,17 @@ def _default_metrics(attacks: Sequence[Choice], chains: Sequence[Chain]) -> list
     return [*names, "kid", "fid", "cost"]
 
 
-def _case_sets(harness: Harness, request: Request, attacks: Sequence[Choice]) -> list[CaseSet]:
+def case_source(harness: Harness, seed: int) -> CaseSource:
     task = harness.task
-    source: CaseSource
     if task.generator:
-        source = SampledCases(harness, request.seed)
-    elif task.path:
-        source = ListedCases(harness, request.seed, task.path, task.targets == LISTED)
-    else:
-        raise BenchError(f"The task {task.name} needs a folder of images: {task.name}:path=DIR.")
+        return SampledCases(harness, seed)
+    if task.path:
+        return ListedCases(harness, seed, task.path, task.targets == LISTED)
+    raise BenchError(f"The task {task.name} needs a folder of images: {task.name}:path=DIR.")
+
+
+def _case_sets(harness: Harness, request: Request, attacks: Sequence[Choice]) -> list[CaseSet]:
+    task, source = harness.task, case_source(harness, request.seed)
     ready_made = (case + 1 for attack in attacks for case in attack.description.terms.made_for)
     common = CaseSet(source, request.n or max([source.default_n, *ready_made]))
     if common.n > MAX_CASES:

@@ -44,7 +44,7 @@ class Prepared:
     @property
     def file_name(self) -> str:
         """What this is called in a task's `artifacts` folder."""
-        return f"{self.choice.label.partition(':')[0]}-{self._key[:16]}.safetensors"
+        return f"{Path(self.choice.label.partition(':')[0]).stem}-{self._key[:16]}.safetensors"
 
     def is_ready(self) -> bool:
         return not self.choice.description.preparation or bool(self._found())

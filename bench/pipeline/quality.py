@@ -56,8 +56,9 @@ class Quality:
         pictures = sorted(pictures, key=_pair_id)
         shelf = self.store.shelf("metrics", metric.identity, metric.label)
         try:
-            real = self.store.content(self._real(metric)) if described.reference == "real" else None
-            name = key_of(_encoder_key(metric), real, list(map(_pair_id, pictures)))
+            name = key_of(
+                _encoder_key(metric), self.real_digest(metric), list(map(_pair_id, pictures))
+            )
             return figure_from(
                 shelf.remember(name, lambda: asdict(self._summarise(metric, pictures, scope)))
             )
@@ -65,6 +66,11 @@ class Quality:
             if metric.by_name:
                 raise
             return Unavailable(str(error).replace("\n", " ").removesuffix("."))
+
+    def real_digest(self, metric: Choice) -> str | None:
+        """The hash of the task's real images, for a metric that compares with them."""
+        compares = metric.description.reference == "real"
+        return self.store.content(self._real(metric)) if compares else None
 
     def vectors(
         self, metric: Choice, pictures: Sequence[Picture], scope: str

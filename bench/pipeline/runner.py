@@ -30,9 +30,9 @@ def run(request: Request) -> Results:
     if request.save:
         check_destination(request.save)
     quality = Quality(store, request.device, harness.batch_size, task)
-    _get_ready(harness, quality, planned)
+    get_ready(harness, quality, planned)
 
-    rows = list(_rows(harness, quality, planned))
+    rows = list(rows_of(harness, quality, planned))
     victims = list(dict.fromkeys(row.victim for row in rows))
     rows.sort(key=lambda row: victims.index(row.victim))
     asked_for = {str(Spec.parse(metric)) for metric in request.metric if isinstance(metric, str)}
@@ -42,7 +42,7 @@ def run(request: Request) -> Results:
     return results
 
 
-def _get_ready(harness: Harness, quality: Quality, planned: Plan) -> None:
+def get_ready(harness: Harness, quality: Quality, planned: Plan) -> None:
     """Everything that may fail, the quickest first, so that no attack's hours are wasted."""
     jobs = planned.jobs
     defended = [each for job in jobs for each in job.scored_by]
@@ -59,7 +59,7 @@ def _get_ready(harness: Harness, quality: Quality, planned: Plan) -> None:
         job.step.prepare()
 
 
-def _rows(harness: Harness, quality: Quality, planned: Plan) -> Iterator[Row]:
+def rows_of(harness: Harness, quality: Quality, planned: Plan) -> Iterator[Row]:
     unattacked: dict[tuple[str | None, str], list[Outcome]] = {}
     for job in planned.jobs:
         step = job.step

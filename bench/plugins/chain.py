@@ -36,6 +36,10 @@ class Chain:
         return any(link.description.false_positive_rate for link in self.links)
 
 
+def links_of(text: str) -> list[str]:
+    return _BETWEEN_LINKS.split(text)
+
+
 def choose_chains(
     wanted: Sequence[str | Plugin | Keyed[Plugin]], task: Task, store: Store
 ) -> list[Chain]:
@@ -44,6 +48,6 @@ def choose_chains(
         if item == "all":
             chains += zip(everything("defense", task, store))
         else:
-            parts = _BETWEEN_LINKS.split(item) if isinstance(item, str) else [item]
+            parts = links_of(item) if isinstance(item, str) else [item]
             chains.append(tuple(choose("defense", part, task, store) for part in parts))
     return distinct(Chain("+".join(link.label for link in links), links) for links in chains)

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -19,7 +18,8 @@ from ..tasks.schema import Task
 from . import registry
 from .base import Plugin
 from .description import Description, describe
-from .schema import INTERFACES, code_digest, plugin_class, schema_of
+from .schema import INTERFACES, plugin_class, schema_of
+from .source import code_digest
 from .spec import Spec
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Choice:
     """Stands for the source code in keys. Built-ins declare a version instead."""
     plugin: Callable[[], Any]
     """Imports and builds the plugin. A fully cached run never calls it."""
-    point: EntryPoint | None = None
+    point: registry.Point | None = None
     by_name: bool = True
 
     @property
@@ -114,11 +114,15 @@ def everything(kind: registry.Kind, task: Task | None, store: Store) -> list[Cho
             choices.append(replace(choose(kind, name, task, store), by_name=False))
         except BenchError as error:
             notify(f"Leaving out {name}. {error}")
+        except Exception as error:  # One faulty plugin must not stop the others.
+            notify(f"Leaving out {name}. It raised {type(error).__name__}: {error}.")
     return choices
 
 
 def _named(kind: registry.Kind, spec: Spec, task: Task | None, store: Store) -> Choice:
     point = registry.find(kind, spec.name)
+    for message in (message for name, message in registry.displaced(kind) if name == spec.name):
+        notify(message)
     params = getattr(task, f"{kind}s", {}).get(spec.name, {}) | spec.params
     code = code_digest(point)
     parameters = schema_of(kind, point, store).parameters

@@ -41,6 +41,7 @@ class Description(BaseModel):
     of_images: bool = False
     encoder: Declaration | None = None
     paired: bool = False
+    biased: bool = False
     reference: str | None = None
     """`real`, `clean` or `folder`."""
 
@@ -81,7 +82,7 @@ def describe(plugin: Plugin, task: Task | None, store: Store) -> Description:
         encoder, reference = plugin.encoder(), plugin.compared_with()
         description.encoder, description.paired = declare(encoder), encoder.paired()
         description.reference = "folder" if isinstance(reference, Path) else reference
-        description.of_images = plugin.images == "all"
+        description.of_images, description.biased = plugin.images == "all", plugin.biased
     description.files = files
     return description
 

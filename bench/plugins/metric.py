@@ -3,9 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import sqrt
 from typing import Any, ClassVar
 
 from .base import Plugin
+
+_Z_95 = 1.959963984540054
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,17 @@ class Estimate:
 @dataclass(frozen=True)
 class Unavailable:
     reason: str
+
+
+def proportion(trials: Sequence[bool]) -> Estimate:
+    """With Wilson's interval, which stays inside [0, 1] and is not empty at 0% or 100%."""
+    # Written out because a board has thousands, and SciPy takes a second to import.
+    hits, n = sum(trials), len(trials)
+    centre = (hits + _Z_95**2 / 2) / (n + _Z_95**2)
+    radius = _Z_95 * sqrt(hits * (n - hits) / n + _Z_95**2 / 4) / (n + _Z_95**2)
+    return Estimate(
+        hits / n, centre - radius if hits else 0.0, centre + radius if hits < n else 1.0, n
+    )
 
 
 def figure_from(record: Mapping[str, Any]) -> Estimate | Unavailable:

@@ -5,8 +5,10 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal
 
 from ..errors import BenchError, unknown
+from .file import FilePoint
 
 Kind = Literal["attack", "defense", "metric", "task"]
+Point = EntryPoint | FilePoint
 
 SECTIONS: dict[str, Kind] = {"attacks": "attack", "defenses": "defense", "metrics": "metric"}
 """The kinds that have parameters, by their section in a task file."""
@@ -17,37 +19,58 @@ _DISTRIBUTION = "uae-bench"
 @cache
 def installed(kind: Kind) -> dict[str, EntryPoint]:
     """Plugins by name, built-ins first. The first to claim a name keeps it."""
-    points = entry_points(group=f"bench.{kind}s")
     found: dict[str, EntryPoint] = {}
-    for point in sorted(
-        points, key=lambda point: (not is_built_in(point), point.name, point.value)
-    ):
-        found.setdefault(point.name, point)
+    for point in _claims(kind):
+        if point.name != "all":
+            found.setdefault(point.name, point)
     return found
 
 
-def find(kind: Kind, name: str) -> EntryPoint:
-    if name not in installed(kind):
-        raise unknown(kind, name, installed(kind))
-    return installed(kind)[name]
+def displaced(kind: Kind) -> list[tuple[str, str]]:
+    """The name of each plugin that claims a used one, and what to tell the user."""
+    clashes = []
+    for point in _claims(kind):
+        if (owner := installed(kind).get(point.name)) is not point:
+            message = (
+                f"{origin(point)} also registers the {kind} {point.name!r}, which belongs to "
+                f"{origin(owner) if owner else _DISTRIBUTION}. Rename its entry point to use it."
+            )
+            clashes.append((point.name, message))
+    return clashes
 
 
-def load(point: EntryPoint) -> Any:
+def find(kind: Kind, name: str) -> Point:
+    if name in installed(kind):
+        return installed(kind)[name]
+    if point := FilePoint.parse(name):
+        return point
+    raise unknown(kind, name, installed(kind))
+
+
+def load(point: Point) -> Any:
     try:
         return point.load()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise BenchError(
-            f"Cannot import the plugin {point.name!r} ({point.value}): "
-            f"{type(error).__name__}: {error}. Repair or reinstall {origin(point)}."
+            f"Cannot import {point.value} from {origin(point)}: {type(error).__name__}: {error}. "
+            "Repair or reinstall it."
         ) from error
 
 
-def origin(point: EntryPoint) -> str:
+def origin(point: Point) -> str:
+    if isinstance(point, FilePoint):
+        return str(point.file)
     return _distribution_name(point.dist) if point.dist else point.module
 
 
-def is_built_in(point: EntryPoint) -> bool:
+def is_built_in(point: Point) -> bool:
     return origin(point) == _DISTRIBUTION
+
+
+@cache
+def _claims(kind: Kind) -> list[EntryPoint]:
+    points = entry_points(group=f"bench.{kind}s")
+    return sorted(points, key=lambda point: (not is_built_in(point), point.name, point.value))
 
 
 @cache

@@ -1,7 +1,6 @@
 """A plugin's summary and parameters, indexed by its source so that reading them imports nothing."""
 
 import json
-from importlib.metadata import EntryPoint
 from inspect import getdoc
 
 from pydantic import BaseModel
@@ -14,7 +13,7 @@ from .attack import Attack
 from .base import Plugin
 from .defense import Defense
 from .metric import AnyMetric
-from .source import built_in_digest, source_digest
+from .source import code_digest
 
 INTERFACES: dict[registry.Kind, type[Plugin]] = {
     "attack": Attack,
@@ -36,29 +35,23 @@ class Schema(BaseModel):
     parameters: dict[str, Parameter]
 
 
-def schema_of(kind: registry.Kind, point: EntryPoint, store: Store) -> Schema:
+def schema_of(kind: registry.Kind, point: registry.Point, store: Store) -> Schema:
     index = store.shelf("index", "schemas", "parameter schemas")
     name = key_of(point.value, code_digest(point))
     return Schema.model_validate(index.remember(name, lambda: _read(kind, point).model_dump()))
 
 
-def plugin_class(kind: registry.Kind, point: EntryPoint) -> type[Plugin]:
+def plugin_class(kind: registry.Kind, point: registry.Point) -> type[Plugin]:
     code = code_digest(point)
-    if _code_at_import.setdefault(point.module, code) != code:
-        raise BenchError(f"{point.module} was edited after it was imported. Restart Python.")
     loaded = registry.load(point)
+    if _code_at_import.setdefault(point.module, code) != code:
+        raise BenchError(f"{point.name} was edited after it was imported. Restart Python.")
     if not (isinstance(loaded, type) and issubclass(loaded, INTERFACES[kind])):
         raise BenchError(f"{point.value} must subclass bench.{kind.title()}.")
     return loaded
 
 
-def code_digest(point: EntryPoint) -> str:
-    if registry.is_built_in(point):
-        return built_in_digest(".".join(point.module.split(".")[:2]))
-    return source_digest(point.module)
-
-
-def _read(kind: registry.Kind, point: EntryPoint) -> Schema:
+def _read(kind: registry.Kind, point: registry.Point) -> Schema:
     cls = plugin_class(kind, point)
     parameters = {}
     for name, field in cls.model_fields.items():

@@ -7,31 +7,44 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..errors import BenchError
 from ..keys import file_digest, key_of
+from .file import FilePoint
+from .registry import Point, is_built_in
 
 _INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 
 
-def source_digest(module: str) -> str:
-    """Covers the module's whole package, and the user's own modules that the package imports.
+def code_digest(point: Point) -> str:
+    """Covers a plugin's file or whole package, and the user's own modules that it imports.
 
     Installed libraries are left out, so that upgrading torch does not empty the cache.
     """
-    top = module.partition(".")[0]
+    if is_built_in(point):
+        return _built_in_digest(".".join(point.module.split(".")[:2]))
+    top = "" if isinstance(point, FilePoint) else point.module.partition(".")[0]
     digests: dict[str, list[str]] = {}
-    waiting = [top]
+    waiting = [(top, [point.file] if isinstance(point, FilePoint) else _files(top))]
     while waiting:
-        name = waiting.pop()
-        files = _files(name)
-        if name in digests or (name != top and (name == "bench" or _is_installed(files))):
-            continue
+        name, files = waiting.pop()
         digests[name] = [file_digest(file) for file in files]
-        waiting += {imported for file in files for imported in _imports(file)}
+        for imported in {each for file in files for each in _imports(file)} - {"bench", *digests}:
+            found = _files(imported)
+            if isinstance(point, FilePoint):
+                _require_neighbour(point.file.with_name(f"{imported}.py"), found)
+            if not _is_installed(found):
+                waiting.append((imported, found))
     return key_of(digests)
 
 
+def _require_neighbour(neighbour: Path, found: list[Path]) -> None:
+    """Python has one module of each name, so two plugins' `utils.py` cannot both be loaded."""
+    if found and neighbour.is_file() and not neighbour.samefile(found[0]):
+        raise BenchError(f"Python would import {found[0]} in place of {neighbour}. Rename it.")
+
+
 @cache
-def built_in_digest(package: str) -> str:
+def _built_in_digest(package: str) -> str:
     """Covers the core and one package of built-ins, whose imports need no following."""
     return key_of([file_digest(file) for name in ("bench", package) for file in _files(name)])
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..errors import BenchError, unknown
+from .file import FILE_AND_NAME
 
 # A comma starts a new parameter only before `word=`, so lists and paths may hold commas.
 _BETWEEN_PARAMS = re.compile(r",\s*(?=[\w-]+\s*=)")
@@ -19,7 +20,10 @@ class Spec:
 
     @classmethod
     def parse(cls, text: str) -> "Spec":
-        name, *rest = _AFTER_NAME.split(text, maxsplit=1)
+        if in_file := FILE_AND_NAME.match(text):
+            name, rest = in_file[0], [text[in_file.end() :].removeprefix(":")]
+        else:
+            name, *rest = _AFTER_NAME.split(text, maxsplit=1)
         params: dict[str, str] = {}
         for assignment in _BETWEEN_PARAMS.split(rest[0]) if any(rest) else ():
             key, _, value = (part.strip() for part in assignment.partition("="))

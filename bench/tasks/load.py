@@ -1,16 +1,14 @@
 """From `--task NAME|FILE[:setting=value]` to a validated task."""
 
-import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from ..errors import BenchError, invalid, unknown
+from ..errors import BenchError, unknown
 from ..plugins import registry
 from ..plugins.spec import Spec
+from ..toml_files import blaming, read_toml
 from .schema import Presets, Task
 
 _SET_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "confidence")
@@ -27,33 +25,31 @@ def load_task(text: str | Path) -> Task:
     changes: dict[str, Any] = {"name": str(Spec(task.name, spec.params)), **spec.params}
     if "sources" in changes:
         changes["sources"] = changes["sources"].split(",")
-    with _blaming(f"Task {task.name}"):
+    with blaming(f"Task {task.name}"):
         return task.changed(changes)
 
 
 def _locate(name: str, folder: Path) -> Path:
     if name.lower().endswith(".toml"):
         return (folder / Path(name).expanduser()).resolve()
-    return Path(registry.load(registry.find("task", name)))
+    point = registry.find("task", name)
+    if not isinstance(file := registry.load(point), str | Path):
+        raise BenchError(f"{point.value} must be the path of a task file.")
+    return Path(file)
 
 
 def _read(file: Path, extended_by: tuple[Path, ...]) -> Task:
     if file in extended_by:
         raise BenchError(f"Task file {file} extends itself. Remove an `extends` line.")
-    try:
-        settings = {"name": file.stem} | tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise BenchError(f"Cannot read task file {file}: {error.strerror}.") from error
-    except ValueError as error:
-        raise BenchError(f"Task file {file} is not valid UTF-8 TOML: {error}.") from error
-    with _blaming(f"Task file {file}"):
+    settings = {"name": file.stem} | read_toml(file, "Task file")
+    with blaming(f"Task file {file}"):
         settings |= {
             section: _presets(settings, section, file.parent) for section in registry.SECTIONS
         }
     if parent := settings.pop("extends", None):
         inherited = _read(_locate(str(parent), file.parent), (*extended_by, file)).model_dump()
         settings = _overlay(inherited, settings)
-    with _blaming(f"Task file {file}"):
+    with blaming(f"Task file {file}"):
         return Task.model_validate(settings, context=file.parent)
 
 
@@ -85,13 +81,3 @@ def _overlay(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
             name: inherited[section].get(name, {}) | preset for name, preset in own[section].items()
         }
     return merged
-
-
-@contextmanager
-def _blaming(subject: str) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise invalid(subject, error) from None
-    except BenchError as error:
-        raise BenchError(f"{subject}: {error}") from None

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -36,12 +36,14 @@ Presets = dict[str, dict[str, Any]]
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    what: ClassVar[str] = "task setting"
+
     @model_validator(mode="before")
     @classmethod
     def _name_misspelt_keys(cls, values: object) -> object:
         for key in values if isinstance(values, dict) else ():
             if key not in cls.model_fields:
-                raise unknown("task setting", key, cls.model_fields)
+                raise unknown(cls.what, key, cls.model_fields)
         return values
 
 

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from bench import Batch, Context, Output
+from ..models.context import Context
+from ..plugins.attack import Output
+from .batch import Batch
 
 
 class Stopping:

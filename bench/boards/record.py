@@ -1,0 +1,81 @@
+"""From the rows of a run to a results file."""
+
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+
+from ..keys import key_of
+from ..pipeline.images import AttackStep
+from ..pipeline.results import Row
+from ..plugins import registry
+from ..plugins.choice import Choice
+from .board import Entrant
+from .result import Cell, MetricInfo, Protocol, Result
+
+CLASSES_ALWAYS_NAMED = 10
+
+
+def record(
+    entrant: Entrant,
+    control: str | None,
+    protocol: Protocol,
+    step: AttackStep,
+    rows: Sequence[Row],
+    metrics: Sequence[Choice],
+) -> Result:
+    """`rows` score one set of images in several places."""
+    images, outcomes, classes = rows[0].images, rows[0].outcomes, step.harness.task.classes
+    seen = {o.prediction for row in rows for o in row.outcomes} | {*range(CLASSES_ALWAYS_NAMED)}
+    seen |= {c for o in outcomes for c in (o.source, o.target, *o.judged) if c is not None}
+    return Result(
+        format=1,
+        **entrant._asdict(),
+        control=control,
+        paired=images.terms.paired,
+        protocol=protocol,
+        made_with={
+            "hardware": [f"{each['device']}, {each['precision']}" for each in images.time()],
+            "versions": [f"{name} {version(name)}" for name in _packages(step.attack)],
+            "trained_weights": step.prepare(),
+        },
+        metrics={metric.label: _info(metric) for metric in metrics},
+        classes={index: name for index, name in enumerate(classes) if index in seen},
+        attempt=[case.attempt for case in images.entries],
+        source=[outcome.source for outcome in outcomes],
+        target=[outcome.target for outcome in outcomes],
+        judged=[list(outcome.judged) for outcome in outcomes],
+        valid=_bits(outcome.valid for outcome in outcomes),
+        pixels=key_of([entry.record["pixels"] for entry in images.entries.values()]),
+        pictures=[],
+        cells=[
+            Cell(
+                victim=row.victim,
+                defense=row.defense.label,
+                remarks=row.defense_remarks,
+                prediction=[outcome.prediction for outcome in row.outcomes],
+                rejected=_bits(outcome.rejected for outcome in row.outcomes),
+                success=_bits(outcome.success for outcome in row.outcomes),
+                figures=row.metrics,
+            )
+            for row in rows
+        ],
+    )
+
+
+def _packages(attack: Choice) -> list[str]:
+    own = [registry.origin(attack.point)] if attack.point and attack.point.dist else []
+    return list(dict.fromkeys(["uae-bench", *own, "torch", "diffusers", "timm"]))
+
+
+def _info(metric: Choice) -> MetricInfo:
+    described = metric.description
+    return MetricInfo(
+        higher_is_better=described.higher_is_better,
+        number_format=described.number_format,
+        of_images=described.of_images,
+        biased=described.biased,
+        method=described.remark,
+    )
+
+
+def _bits(values: Iterable[bool]) -> str:
+    return "".join("01"[value] for value in values)

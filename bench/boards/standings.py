@@ -1,0 +1,108 @@
+"""A board with its results, checked to be comparable."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import JsonValue
+
+from ..errors import BenchError
+from ..pipeline.plan import CONTROL
+from ..plugins.metric import Estimate, Unavailable, proportion
+from .board import Board, Entrant, Place
+from .result import MetricInfo, Result, differences, read_result, result_file
+
+ASR, VALID_ASR = "asr", "valid_asr"
+RATES = (ASR, VALID_ASR)
+"""These come from the per-case verdicts. The other metrics are stored as figures."""
+
+RATE = MetricInfo(higher_is_better=True, number_format=".1%")
+
+
+@dataclass(frozen=True)
+class Standings:
+    board: Board
+    results: Mapping[Entrant, Result]
+
+    @classmethod
+    def of(cls, board: Board) -> "Standings":
+        results = stored_results(board)
+        require_one_protocol(board, results.values())
+        return cls(board, results)
+
+    @property
+    def missing(self) -> list[Entrant]:
+        """Those with a cell that the board asks for and no file holds."""
+        return [
+            entrant
+            for entrant, places in self.board.grid.items()
+            if any(self.figure(entrant, p, m) is None for p in places for m in self.board.metrics)
+            or any(self.trials(entrant, place, ASR) is None for place in places)
+        ]
+
+    @cached_property
+    def metrics(self) -> dict[str, MetricInfo]:
+        stored = {name: info for r in self.results.values() for name, info in r.metrics.items()}
+        return stored | dict.fromkeys(RATES, RATE)
+
+    @cached_property
+    def controls(self) -> list[str]:
+        own = (r.control for r in self.results.values() if r.attack in self.board.attacks)
+        return list(dict.fromkeys([CONTROL, *filter(None, own)]))
+
+    @property
+    def attacks(self) -> list[str]:
+        return [attack for attack in self.board.attacks if attack not in self.controls]
+
+    def name_of(self, entrant: Entrant) -> str:
+        name = self.board.name_of(entrant.attack)
+        if len(self.board.victims) > 1:
+            name += f" against {self.board.name_of(entrant.victim)}"
+        if entrant.adaptive_to:
+            name += f", adaptive to {self.board.name_of(entrant.adaptive_to)}"
+        return name
+
+    def trials(self, entrant: Entrant, place: Place, rate: str) -> list[bool] | None:
+        """Whether each case counts towards one of the two rates."""
+        result = self.results.get(entrant)
+        if not (result and (cell := result.cell(place))):
+            return None
+        valid = result.valid if rate == VALID_ASR else cell.success
+        return [a == b == "1" for a, b in zip(cell.success, valid, strict=True)]
+
+    def figure(self, entrant: Entrant, place: Place, metric: str) -> Estimate | Unavailable | None:
+        """None if it has not been run."""
+        if metric in RATES:
+            trials = self.trials(entrant, place, metric)
+            return proportion(trials) if trials else None
+        result = self.results.get(entrant)
+        cell = result.cell(place) if result else None
+        return cell.figures.get(metric) if cell else None
+
+
+def stored_results(board: Board) -> dict[Entrant, Result]:
+    """Those that the board asks for, with their controls. Other files are left alone."""
+    results: dict[Entrant, Result] = {}
+    waiting = list(board.grid)
+    for entrant in waiting:
+        file = result_file(board.folder, entrant)
+        if entrant not in results and file.exists():
+            results[entrant] = result = read_result(file)
+            if result.entrant != entrant:
+                raise BenchError(f"{file} holds {result.entrant}, not {entrant}. Restore it.")
+            waiting += [Entrant(result.control, result.victim)] if result.control else []
+    return results
+
+
+def require_one_protocol(board: Board, results: Iterable[Result]) -> None:
+    agreed: dict[str, JsonValue] = {"task": board.task, "seed": board.seed, "n": board.n}
+    first = dict.fromkeys(agreed, "board.toml")
+    for result in results:
+        for name in differences(result.protocol, agreed):
+            raise BenchError(
+                f"On {board.folder.name}, the protocol of {result.entrant} differs from that of "
+                f"{first[name]} in {name!r}, so they cannot be ranked together. Run the one that "
+                "is out of date again, with `bench leaderboard --run`."
+            )
+        agreed |= result.protocol
+        first = dict.fromkeys(result.protocol, str(result.entrant)) | first

@@ -1,0 +1,1 @@
+"""`bench check`: the protocol's tests, for anyone's plugin."""

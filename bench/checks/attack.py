@@ -1,0 +1,89 @@
+"""The rules that an attack must keep. Each method's docstring names one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from ..cases.case import Case
+from ..data.images import Pixels, read_image
+from ..errors import BenchError
+from ..models.context import Context
+from ..pipeline.attempts import Crashed, attempt
+from ..pipeline.prepare import Prepared
+from .subject import Subject, require
+
+# Rounding differs between batch sizes, and an iterative attack magnifies it.
+_SHARE_OF_THE_CHANGE = 0.25
+
+
+class AttackChecks(Subject):
+    def check_images(self) -> None:
+        """gives every case an image in [0, 1], from the models that it declares"""
+        assert self._together
+
+    def check_repeatable(self) -> None:
+        """gives the same images twice"""
+        again = self._run(self.cases)
+        require(
+            all(self._alike(case, again) for case in self.cases),
+            "Draw random numbers with cases.randn, and keep nothing from one call to the next.",
+        )
+
+    def check_batch(self) -> None:
+        """gives a case the same image alone as in a batch"""
+        last = self.cases[-1]
+        require(
+            self._alike(last, self._run([last])),
+            "Sum losses over the batch, draw random numbers with cases.randn, and stop each case "
+            "by itself. Or return Terms(batched=False) from terms().",
+        )
+
+    def check_models(self) -> None:
+        """leaves the victim as it was"""
+        victim = self.harness.models.classifier(self.victim.model, exact=True)
+        before = {name: tensor.clone() for name, tensor in victim.state_dict().items()}
+        self._run(self.cases[:1])
+        require(
+            all(torch.equal(before[name], tensor) for name, tensor in victim.state_dict().items())
+            and not any(layer.training for layer in victim.modules()),
+            "Every attack shares the victim. Change a copy of it.",
+        )
+
+    def check_both_goals(self) -> None:
+        """runs both targeted and untargeted, or refuses the task"""
+        case, task = self.cases[0], self.harness.task
+        target = (case.source + 1) % len(task.classes) if case.target is None else None
+        other = task.changed({"targets": "none" if target is None else "random"})
+        try:
+            self.choice.plugin().check(other)
+        except BenchError:
+            return
+        try:
+            self._run([replace(case, target=target)])
+        except BenchError as error:
+            raise BenchError(
+                f"{error} cases.loss(logits) serves both. Or raise UnsupportedError in check()."
+            ) from None
+
+    @cached_property
+    def _together(self) -> dict[int, Pixels]:
+        return self._run(self.cases)
+
+    def _alike(self, case: Case, images: dict[int, Pixels]) -> bool:
+        first = self._together[case.index].astype(float)
+        change = np.linalg.norm(first - read_image(case.clean.payload()))
+        return bool(np.linalg.norm(first - images[case.index]) <= _SHARE_OF_THE_CHANGE * change)
+
+    def _run(self, cases: Sequence[Case]) -> dict[int, Pixels]:
+        attack, models, images = self.choice.plugin(), self.harness.models, {}
+        prepared = Prepared(self.harness, self.choice, self.victim).tensors()
+        context = Context(models, self.victim.model, attack.uses(), prepared=prepared)
+        for batch in [cases] if self.choice.description.terms.batched else zip(cases):
+            for result in attempt(attack, batch, context, models):
+                if isinstance(result, Crashed):
+                    raise BenchError(f"Case {result.case.index}: {result.reason}.")
+                images[result.case.index] = result.pixels
+        return images

@@ -1,0 +1,1 @@
+"""The two self-contained HTML pages of a board, and its plots."""

@@ -1,0 +1,86 @@
+const $ = (id) => document.getElementById(id);
+const sets = JSON.parse($("data").textContent);
+const VERDICTS = {
+  valid: "fooled and still valid",
+  invalid: "fooled but no longer valid",
+  failed: "not fooled",
+};
+
+// Each set's images lie in one strip, one below the other.
+await Promise.all(sets.map((set) => {
+  set.image = Object.assign(new Image(), { src: set.strip });
+  return set.image.decode();
+}));
+
+function canvasOf(side, title) {
+  return Object.assign(document.createElement("canvas"), { width: side, height: side, title });
+}
+
+function picture(set, index, title) {
+  const side = set.image.width;
+  const canvas = canvasOf(side, title);
+  canvas.getContext("2d").drawImage(set.image, 0, index * side, side, side, 0, 0, side, side);
+  return canvas;
+}
+
+function difference(clean, attacked) {
+  const side = clean.width;
+  const [before, after] = [clean, attacked].map((c) => c.getContext("2d").getImageData(0, 0, side, side));
+  const change = Int16Array.from(after.data, (level, at) => level - before.data[at]);
+  const largest = change.reduce((most, each) => Math.max(most, Math.abs(each)), 0);
+  change.forEach((each, at) => {
+    if (at % 4 < 3) after.data[at] = 128 + 127 * each / (largest || 1);
+  });
+  const canvas = canvasOf(side, `difference, at most ${largest} of 255`);
+  canvas.getContext("2d").putImageData(after, 0, 0);
+  return canvas;
+}
+
+function verdictOf(set, cell, index) {
+  if (cell.success[index] === "0") return "failed";
+  return set.valid[index] === "1" ? "valid" : "invalid";
+}
+
+function card(set, cell, index) {
+  const element = Object.assign(document.createElement("div"), { className: "card" });
+  element.dataset.verdict = verdictOf(set, cell, index);
+  const attacked = picture(set, index, "attacked");
+  if (index < sets[set.control]?.source.length) {
+    const clean = picture(sets[set.control], index, "clean");
+    element.append(clean, attacked, difference(clean, attacked));
+  } else {
+    element.append(attacked);
+  }
+  const name = (label) => set.classes[label] ?? "any other";
+  const said = name(cell.prediction[index]) + (cell.rejected[index] === "1" ? ", rejected" : "");
+  for (const textContent of [
+    `Case ${index}, ${name(set.source[index])} → ${name(set.target[index])}`,
+    `Victim: ${said}. Judges: ${set.judged[index].map(name).join(", ")}.`,
+    VERDICTS[element.dataset.verdict],
+  ]) {
+    element.append(Object.assign(document.createElement("p"), { textContent }));
+  }
+  return element;
+}
+
+function show() {
+  const set = sets[$("attack").selectedIndex];
+  const cell = set.cells[$("place").selectedIndex];
+  const wanted = $("verdict").value;
+  const cases = [...set.source.keys()].filter((i) => !wanted || verdictOf(set, cell, i) === wanted);
+  $("cards").replaceChildren(...cases.map((index) => card(set, cell, index)));
+  $("count").value = `${cases.length} of ${set.source.length} cases`;
+}
+
+function chooseAttack() {
+  const before = $("place").value;
+  const names = sets[$("attack").selectedIndex].cells.map((cell) => cell.name);
+  $("place").replaceChildren(...names.map((name) => new Option(name, name)));
+  $("place").selectedIndex = Math.max(names.indexOf(before), 0);
+  show();
+}
+
+$("attack").append(...sets.map((set) => new Option(set.name)));
+$("attack").onchange = chooseAttack;
+$("place").onchange = $("verdict").onchange = show;
+chooseAttack();

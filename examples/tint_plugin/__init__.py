@@ -1,0 +1,1 @@
+"""An example plugin: an attack, a defense and a metric."""
