@@ -7,7 +7,8 @@ run: .venv/installed
 	$(BIN)/bench run --attack semdiff --defense jpeg
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/bench leaderboard --check
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -1,10 +1,11 @@
 """AdvDiff (Dai, Liang and Xiao): the victim guides the sampler and its starting noise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+import torch
 from pydantic import Field
 
-from bench import Batch, Context, Output, Stopping, to_image
+from bench import Batch, Context, Output, Role, Stopping, Task
 
 from .gradients import towards_goal
 from .guided import Guided
@@ -22,21 +23,34 @@ class AdvDiff(Guided):
     passes: int = Field(5, ge=1)
     """K, the most passes through the sampler."""
 
+    def budget(self, task: Task) -> Mapping[Role, float]:
+        assert task.generator is not None
+        looks = 2 * len(self.window(task.generator.timesteps))
+        return {"generator": self.passes * task.generator.steps, "victim": self.passes * looks}
+
     def generate(self, cases: Batch, context: Context) -> Iterator[Output]:
-        generator, victim = context.generator, context.victim
+        generator = context.generator
         *guided, last = self.window(generator.timesteps)
-        start = cases.noise.clone()
-        stopping = Stopping(cases, context, self.passes)
+        start = generator.start(cases.noise).clone()
+        stopping = Stopping(
+            cases, context, self.passes, lambda new: context.clean_path(new, self.t_start)
+        )
         while cases := stopping.cases:
-            x = generator.sample(start[stopping.rows], down_to=self.t_start)
+            # A first pass joins the clean path. Later ones sample from the moved noise.
+            x = torch.stack(stopping.states)
+            if again := [position for position, taken in enumerate(stopping.taken) if taken]:
+                context.attend(cases[again])
+                moved = start[stopping.rows][again]
+                x[again] = generator.given(cases.source[again]).sample(moved, self.t_start)
+                context.attend(cases)
             for t in guided:
                 x = self.reverse_step(generator, x, t, cases)
                 scale = (
                     self.s_ddim if self.sampler == "ddim" else self.s_ddpm * generator.sigma(t) ** 2
                 )
-                x = x + scale * towards_goal(victim, x, cases)[0]
+                x = x + scale * towards_goal(x, cases, context)[0]
             x = self.reverse_step(generator, x, last, cases)
 
-            gradient, logits = towards_goal(victim, x, cases)
+            gradient, logits, images = towards_goal(x, cases, context)
             start[stopping.rows] += self.a * gradient
-            yield from stopping.offer(to_image(x), logits)
+            yield from stopping.offer(images, logits)

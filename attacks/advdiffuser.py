@@ -1,13 +1,22 @@
 """AdvDiffuser (Chen, Gao, Zhao, Ye and Xu): PGD inside the reverse process."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 import torch
 from pydantic import Field
 from torch import Tensor
 
-from bench import Batch, Context, Output, Stopping, to_image, to_sample
+from bench import (
+    Batch,
+    Context,
+    Output,
+    Role,
+    Stopping,
+    Task,
+    UnsupportedError,
+    to_sample,
+)
 
 from .gradients import grad_cam, towards_goal, unit_length
 from .guided import Guided
@@ -31,28 +40,39 @@ class AdvDiffuser(Guided):
     inpaint: bool = False
     """Keep the clean image where Grad-CAM finds the object, and attack the rest."""
 
+    def check(self, task: Task) -> None:
+        super().check(task)
+        if self.inpaint and task.generator and task.generator.pipeline:
+            raise UnsupportedError("inpaint=true blends pixels, and this generator is latent")
+
+    def budget(self, task: Task) -> Mapping[Role, float]:
+        assert task.generator is not None
+        attacked = self.passes * len(self.window(task.generator.timesteps))
+        return {"generator": task.generator.steps + attacked, "victim": 2 * attacked * self.steps}
+
     def generate(self, cases: Batch, context: Context) -> Iterator[Output]:
+        def begin(cases: Batch) -> Iterable[tuple[Tensor, ...]]:
+            kept = [grad_cam(context.undefended, cases.clean, cases.source)] if self.inpaint else []
+            return zip(context.clean_path(cases, self.t_start), *kept, strict=True)
+
         generator = context.generator
-        window = self.window(generator.timesteps)
-        start = generator.sample(cases.noise, down_to=self.t_start)
-        keep = grad_cam(context.undefended, cases.clean, cases.source) if self.inpaint else None
-        stopping = Stopping(cases, context, self.passes)
+        stopping = Stopping(cases, context, self.passes, begin)
         while cases := stopping.cases:
-            x = start[stopping.rows]
-            for t in window:
+            x, *keep = map(torch.stack, zip(*stopping.states, strict=True))
+            for t in self.window(generator.timesteps):
                 x = self.reverse_step(generator, x, t, cases)
                 x = self._pgd(x, self.radius * generator.beta(t), cases, context)
-                if keep is not None:
+                if keep:
                     noise = cases.randn(*x.shape[1:])
                     reference = generator.diffuse(to_sample(cases.clean), generator.after(t), noise)
-                    x = torch.lerp(x, reference, keep[stopping.rows])
-            yield from stopping.offer(to_image(x))
+                    x = torch.lerp(x, reference, keep[0])
+            yield from stopping.offer(generator.image(x))
 
     def _pgd(self, x: Tensor, radius: float, cases: Batch, context: Context) -> Tensor:
         """Each case steps until it leads by the margin. The steps could cross the ball's width."""
         step, delta, rows = 2 * radius / self.steps, torch.zeros_like(x), list(range(len(x)))
         for _ in range(self.steps):
-            gradient, logits = towards_goal(context.victim, x[rows] + delta[rows], cases[rows])
+            gradient, logits, _ = towards_goal(x[rows] + delta[rows], cases[rows], context)
             short = cases[rows].lead(logits) < context.margin
             rows = [row for row, is_short in zip(rows, short.tolist(), strict=True) if is_short]
             if not rows:

@@ -1,6 +1,7 @@
 """Attacks bounded by a norm, through torchattacks, on each case's clean image."""
 
 import inspect
+from collections.abc import Mapping
 from contextlib import redirect_stdout
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from pydantic import Field, model_validator
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from bench import Attack, Batch, Context, Task, Terms, UnsupportedError, unknown
+from bench import Attack, Batch, Context, Role, Task, Terms, UnsupportedError, unknown
 
 # Left out: CW, FAB and DeepFool stop on the boundary, where rounding undoes them. AutoAttack and
 # APGDT run too few steps or crash with few classes.
@@ -43,6 +44,9 @@ class Baseline(Attack):
 
     def terms(self, task: Task) -> Terms:
         return Terms(batched=self._class().__name__ not in _ONE_AT_A_TIME)
+
+    def budget(self, task: Task) -> Mapping[Role, float] | None:
+        return None if isinstance(self, ByName) else {"victim": 2 * getattr(self, "steps", 1)}
 
     def generate(self, cases: Batch, context: Context) -> Tensor:
         attack = self._class()(context.victim, **self._arguments())

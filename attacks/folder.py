@@ -8,11 +8,11 @@ from bench import (
     Batch,
     BenchError,
     Context,
+    Listed,
     Output,
     Role,
     Task,
     Terms,
-    read_image,
     read_listing,
     to_floats,
 )
@@ -24,7 +24,7 @@ class Folder(Attack):
     path: Path
     """A folder with a labels.csv. With a `case` column, it is paired with the run's cases."""
 
-    _listed: dict[int, Path] | None = None
+    _listed: dict[int, Listed] | None = None
 
     def uses(self) -> set[Role]:
         return set()
@@ -53,13 +53,13 @@ class Folder(Attack):
                 # Unpaired, the harness has made the folder's images into the cases.
                 yield Output(case, clean)
             elif case in files:
-                yield Output(case, to_floats(read_image(files[case], context.size)[None])[0])
+                yield Output(case, to_floats(files[case].pixels(context.size)[None])[0])
             else:
                 yield Output(case, None)
 
-    def _files(self, context: Context) -> dict[int, Path]:
+    def _files(self, context: Context) -> dict[int, Listed]:
         """The file of each case, listed once for all batches."""
         if self._listed is None:
             images = read_listing(self.path, context.classes).images
-            self._listed = {image.case: image.file for image in images if image.case is not None}
+            self._listed = {image.case: image for image in images if image.case is not None}
         return self._listed

@@ -6,15 +6,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bench import Batch, to_image
+from bench import Batch, Context
 
 
-def towards_goal(victim: nn.Module, sample: Tensor, cases: Batch) -> tuple[Tensor, Tensor]:
-    """∇ log p(goal | sample) for diffusion samples in [-1, 1], and the victim's logits."""
+def towards_goal(sample: Tensor, cases: Batch, context: Context) -> tuple[Tensor, Tensor, Tensor]:
+    """∇ log p(goal | sample) for diffusion samples, the victim's logits, and the images."""
     sample = sample.detach().requires_grad_()
-    logits = victim(to_image(sample))
+    images = context.generator.image(sample)
+    logits = context.victim(images)
     (gradient,) = torch.autograd.grad(cases.loss(logits), sample)
-    return -gradient, logits.detach()
+    return -gradient, logits.detach(), images.detach()
 
 
 def unit_length(gradient: Tensor) -> Tensor:

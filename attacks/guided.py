@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 from torch import Tensor
 
-from bench import Attack, Batch, BenchError, Diffusion, Role, Task
+from bench import Attack, Batch, BenchError, Diffusion, Role, Task, Terms
 
 
 class Guided(Attack):
@@ -16,6 +16,9 @@ class Guided(Attack):
 
     def uses(self) -> set[Role]:
         return {"generator", "victim"}
+
+    def terms(self, task: Task) -> Terms:
+        return Terms(refills=True)
 
     def check(self, task: Task) -> None:
         assert task.generator is not None
@@ -29,6 +32,6 @@ class Guided(Attack):
         return [t for t in timesteps if t <= self.t_start]
 
     def reverse_step(self, generator: Diffusion, x: Tensor, t: int, cases: Batch) -> Tensor:
-        return generator.denoise(
+        return generator.given(cases.source).denoise(
             x, t, cases.randn(*x.shape[1:]) if self.sampler == "ddpm" else None
         )

@@ -1,6 +1,6 @@
 """UGAN (Song, Shu, Kushman and Ermon): a search in the latent space of a conditional GAN."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import sqrt
 from typing import Literal
 
@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from bench import GAN_LATENT, Attack, Batch, Context, Output, Role, Stopping, Task, Terms
+from bench import Attack, Batch, Context, Output, Role, Stopping, Task, Terms
 
 from .gradients import unit_length
 
@@ -44,9 +44,13 @@ class Ugan(Attack):
         return {"gan", "victim", "auxiliary"} if self.lambda2 else {"gan", "victim"}
 
     def terms(self, task: Task) -> Terms:
-        return Terms(
-            paired=self.start == "projected", control={"steps": "0"} if self.steps else None
-        )
+        control = {"steps": "0"} if self.steps else None
+        return Terms(refills=bool(self.steps), paired=self.start == "projected", control=control)
+
+    def budget(self, task: Task) -> Mapping[Role, float]:
+        searched = 2 * self.steps * (1 + self.restarts)
+        projected = 2 * self.projection_steps * (1 + self.restarts) * (self.start == "projected")
+        return {"gan": 1 + searched + projected, "victim": searched, "auxiliary": searched}
 
     def generate(self, cases: Batch, context: Context) -> Tensor | Iterator[Output]:
         if self.steps:
@@ -55,14 +59,19 @@ class Ugan(Attack):
         return samples
 
     def _search(self, cases: Batch, context: Context) -> Iterator[Output]:
-        stopping = Stopping(cases, context, self.steps * (1 + self.restarts))
-        starts = torch.zeros(len(cases), GAN_LATENT, device=context.device)
+        rounds = self.steps * (1 + self.restarts)
+        stopping = Stopping(cases, context, rounds, lambda new: self._starts(new, context))
+        starts = torch.zeros(len(cases), context.gan_latent, device=context.device)
         latents, taus = starts.clone(), torch.zeros_like(cases.clean)
         while cases := stopping.cases:
-            rows, step = stopping.rows, stopping.round % self.steps
-            if step == 0:
-                starts[rows] = latents[rows] = self._starts(cases, context)
-                taus[rows] = 0
+            rows, steps = stopping.rows, [taken % self.steps for taken in stopping.taken]
+            for at in (at for at, step in enumerate(steps) if step == 0):
+                start = (
+                    self._starts(cases[[at]], context)[0]
+                    if stopping.taken[at]
+                    else stopping.states[at]
+                )
+                starts[rows[at]], latents[rows[at]], taus[rows[at]] = start, start, 0
             z, tau = latents[rows].requires_grad_(), taus[rows].requires_grad_()
 
             drawn = context.gan(z, cases.source)
@@ -76,13 +85,14 @@ class Ugan(Attack):
                 doubted = opinion.argmax(1) != cases.source
 
             z_gradient, tau_gradient = torch.autograd.grad(loss, [z, tau])
-            noise = sqrt(self.jitter / (1 + step) ** 0.55) * cases.randn(GAN_LATENT)
+            spread = z.new_tensor([sqrt(self.jitter / (1 + step) ** 0.55) for step in steps])
+            noise = spread[:, None] * cases.randn(context.gan_latent)
             latents[rows] -= self.lr * z_gradient + noise
             taus[rows] -= unit_length(tau_gradient)
             yield from stopping.offer(images, logits, held=doubted)
 
     def _starts(self, cases: Batch, context: Context) -> Tensor:
-        z = cases.randn(GAN_LATENT)
+        z = cases.randn(context.gan_latent)
         if self.start == "projected":
             optimizer = torch.optim.Adam([z.requires_grad_()], lr=0.1)
             for _ in range(self.projection_steps):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .cases.batch import Batch as Batch
     from .cases.stopping import Stopping as Stopping
     from .data.images import read_image as read_image
+    from .data.listing import Listed as Listed
     from .data.listing import read_listing as read_listing
     from .data.tensors import rounded as rounded
     from .data.tensors import to_floats as to_floats
@@ -20,14 +21,16 @@ if TYPE_CHECKING:
     from .errors import UnsupportedError as UnsupportedError
     from .errors import unknown as unknown
     from .models.classifier import load_classifier as load_classifier
+    from .models.clip import Clip as Clip
     from .models.context import Context as Context
     from .models.context import TrainingContext as TrainingContext
     from .models.diffusion import Diffusion as Diffusion
-    from .models.diffusion import Features as Features
     from .models.diffusion import to_image as to_image
     from .models.diffusion import to_sample as to_sample
+    from .models.files import CLIP_FILES as CLIP_FILES
+    from .models.files import download as download
     from .models.gan import GAN_LATENT as GAN_LATENT
-    from .models.weights import download as download
+    from .models.unet import Features as Features
     from .output.frame import IncompleteRunError as IncompleteRunError
     from .output.frame import Table as Table
     from .plugins.attack import Attack as Attack
@@ -51,7 +54,7 @@ if TYPE_CHECKING:
     from .plugins.metric import Outcome as Outcome
     from .plugins.metric import Unavailable as Unavailable
     from .plugins.metric import proportion as proportion
-    from .tasks.schema import ClassifierSpec as ClassifierSpec
+    from .tasks.models import ClassifierSpec as ClassifierSpec
     from .tasks.schema import Task as Task
 
 _EXPORTS = {
@@ -59,14 +62,16 @@ _EXPORTS = {
     "cases.batch": ["Batch"],
     "cases.stopping": ["Stopping"],
     "data.images": ["read_image"],
-    "data.listing": ["read_listing"],
+    "data.listing": ["Listed", "read_listing"],
     "data.tensors": ["rounded", "to_floats", "to_pixels"],
     "errors": ["BenchError", "UnsupportedError", "unknown"],
     "models.classifier": ["load_classifier"],
+    "models.clip": ["Clip"],
     "models.context": ["Context", "TrainingContext"],
-    "models.diffusion": ["Diffusion", "Features", "to_image", "to_sample"],
+    "models.diffusion": ["Diffusion", "to_image", "to_sample"],
+    "models.files": ["CLIP_FILES", "download"],
     "models.gan": ["GAN_LATENT"],
-    "models.weights": ["download"],
+    "models.unet": ["Features"],
     "output.frame": ["IncompleteRunError", "Table"],
     "plugins.attack": ["Attack", "Output", "Terms"],
     "plugins.base": ["Preparation", "Role"],
@@ -74,7 +79,8 @@ _EXPORTS = {
     "plugins.defense": ["Decision", "Defended", "Defense", "Detector", "Score", "Transform"],
     "plugins.image_metric": ["Encode", "Encoder", "ImageMetric", "Reference"],
     "plugins.metric": ["Estimate", "Metric", "Outcome", "Unavailable", "proportion"],
-    "tasks.schema": ["ClassifierSpec", "Task"],
+    "tasks.models": ["ClassifierSpec"],
+    "tasks.schema": ["Task"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

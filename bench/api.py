@@ -1,11 +1,11 @@
 """`bench.run`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
+from .cluster import dispatch
 from .output.frame import IncompleteRunError, Table
-from .pipeline import runner
 from .pipeline.request import Request
 from .plugins.attack import Attack
 from .plugins.choice import Keyed
@@ -36,12 +36,16 @@ def run(
     precision: str = "auto",
     batch_size: int | None = None,
     cache: str | Path | None = None,
+    compile: bool | None = None,
+    slurm: bool = False,
+    workers: int | None = None,
+    sbatch: Mapping[str, str | int] | None = None,
 ) -> Table:
     """Run as `bench run` does, and return the table. A live object may stand in for any name.
 
     Raises BenchError for a mistake, and IncompleteRunError if some cases ended in an error.
     """
-    results = runner.run(Request.checked(locals()))
+    results = dispatch.run(Request.checked(locals()))
     table = Table.of(results)
     if crashes := results.crashes():
         raise IncompleteRunError(crashes, table)

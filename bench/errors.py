@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -12,6 +13,16 @@ class BenchError(Exception):
 
 class UnsupportedError(BenchError):
     """A plugin cannot run on this task. Asked for by name it is an error; `all` leaves it out."""
+
+
+class MissingFileError(BenchError):
+    def __init__(self, path: Path, cure: str = "Check the path.") -> None:
+        super().__init__(f"{path} does not exist. {cure}")
+        self.path = path
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> BenchError:

@@ -6,7 +6,7 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from bench import Context, Defended, Defense, Role, to_image, to_sample
+from bench import Context, Defended, Defense, Role, Task, UnsupportedError, to_image, to_sample
 
 
 class DiffPure(Defense):
@@ -27,6 +27,10 @@ class DiffPure(Defense):
 
     def uses(self) -> set[Role]:
         return {"generator"}
+
+    def check(self, task: Task) -> None:
+        if task.generator and task.generator.takes_classes:
+            raise UnsupportedError("its generator would have to be told each image's class")
 
     def draws(self) -> int:
         return self.eot

@@ -23,6 +23,7 @@ from bench.plugins.choice import choose
 from bench.store.store import Store
 from bench.tasks.load import load_task
 from tests import tiny
+from tests.reference.sampling import Ddim
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -78,6 +79,12 @@ def set_up(harness):
         return choice.plugin(), lambda: Batch.of(cases, harness.models.device), context
 
     return set_up
+
+
+@pytest.fixture
+def ddim(harness):
+    generator = harness.models.generator(exact=True)
+    return Ddim(generator.unet, generator.alphas, generator.timesteps)
 
 
 @pytest.fixture

@@ -15,12 +15,13 @@ from safetensors.torch import save_file
 
 from bench.models.classifier import load_classifier
 from bench.models.gan import Gan
-from bench.tasks.schema import ClassifierSpec
+from bench.tasks.models import ClassifierSpec
 
 SIZE = 16
 
 TASK = """
 name = "tiny"
+trust_victims = true
 classes = ["red", "green", "blue"]
 size = 16
 n = 4
@@ -88,6 +89,7 @@ finetune_steps = 2
 
 PHOTOS = """
 name = "album"
+trust_victims = true
 classes = ["n00000001 red, crimson", "n00000002 green, lime", "n00000003 sky blue, lime"]
 size = 16
 targets = "listed"

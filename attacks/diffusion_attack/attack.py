@@ -1,6 +1,6 @@
 """The two stages: style transfer inside a mask, then the same losses with the victim's added."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -19,7 +19,6 @@ from bench import (
     UnsupportedError,
     read_image,
     to_floats,
-    to_image,
 )
 
 from .losses import StyleLosses, roughness
@@ -83,6 +82,13 @@ class DiffusionAttack(Attack):
         elif not (self.prompt or self.sampled_style):
             raise UnsupportedError("it needs style=FILE or prompt=TEXT")
 
+    def budget(self, task: Task) -> Mapping[Role, float]:
+        return {
+            "generator": task.generator.steps if task.generator else 0,
+            "auxiliary": 2 * (1 + self.style_steps + self.steps),
+            "victim": 2 * self.steps,
+        }
+
     def preparation(self) -> PromptedStyle | None:
         if not self.prompt:
             return None
@@ -107,7 +113,7 @@ class DiffusionAttack(Attack):
 
         pixels = self._transfer_style(cases, naturalness, context).requires_grad_()
         optimizer = torch.optim.Adam([pixels], self.lr)
-        stopping = Stopping(cases, context, self.steps, _FIRST_STAGE)
+        stopping = Stopping(cases, context, self.steps, begun=_FIRST_STAGE)
         while cases := stopping.cases:
             images = torch.where(cases.mask, pixels[stopping.rows], cases.clean)
             logits = context.victim(images)
@@ -124,7 +130,9 @@ class DiffusionAttack(Attack):
         if self.prompt:
             pixels = read_image(context.prepared["png"].cpu().numpy().tobytes(), context.size)
             return to_floats(pixels[None], context.device)
-        return to_image(context.generator.sample(cases.randn(*cases.clean.shape[1:])))
+        generator = context.generator.given(cases.source)
+        noise = generator.start(cases.randn(*cases.clean.shape[1:]))
+        return generator.image(generator.sample(noise))
 
     def _transfer_style(self, cases: Batch, objective: Objective, context: Context) -> Tensor:
         """Each case has an L-BFGS history of its own, and the network still sees them together."""

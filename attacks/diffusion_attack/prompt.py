@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,7 +16,10 @@ class PromptedStyle(Preparation):
     pipeline: str | Path
     steps: int
 
-    def build(self, context: TrainingContext) -> dict[str, Tensor]:
+    def fetch(self) -> None:
+        self._load()
+
+    def _load(self) -> Any:
         if find_spec("transformers") is None:
             raise BenchError(
                 "A prompt needs transformers. Run `pip install transformers`, or give style=FILE."
@@ -24,15 +28,16 @@ class PromptedStyle(Preparation):
         from diffusers import AutoPipelineForText2Image
 
         try:
-            pipeline = AutoPipelineForText2Image.from_pretrained(
-                self.pipeline, use_safetensors=True
-            )
+            return AutoPipelineForText2Image.from_pretrained(self.pipeline, use_safetensors=True)
         except (OSError, ValueError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise BenchError(
                 f"Cannot load the text-to-image pipeline {self.pipeline} ({cause})\n"
                 "Fetch it with `hf download` and give pipeline_folder=DIR, or give style=FILE."
             ) from error
+
+    def build(self, context: TrainingContext) -> dict[str, Tensor]:
+        pipeline = self._load()
         pipeline.to(context.device).set_progress_bar_config(disable=True)
         generator = torch.Generator().manual_seed(0)
         (image,) = pipeline(self.prompt, num_inference_steps=self.steps, generator=generator).images

@@ -1,6 +1,7 @@
 """Algorithm 2: searching for the attribute weights that fool the victim."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import torch
@@ -12,18 +13,30 @@ from bench import (
     Attack,
     Batch,
     BenchError,
+    ClassifierSpec,
     Context,
     Output,
     Role,
     Stopping,
     Task,
+    Terms,
+    UnsupportedError,
     to_image,
     unknown,
 )
 
-from .editing import AttributeSettings
-from .sampler import Sampler
+from .editing import RULE, AttributeSettings, Timestep
+from .sampler import Sampler, Start
 from .training import AttributeTraining
+
+
+@dataclass(frozen=True)
+class _Search:
+    """One case's."""
+
+    start: Start
+    weights: Tensor
+    optimizer: torch.optim.Adam
 
 
 class SemDiff(Attack, AttributeSettings):
@@ -35,8 +48,8 @@ class SemDiff(Attack, AttributeSettings):
     """The weight of the auxiliary classifier's loss."""
     lambda2: float = Field(10.0, ge=0)
     """The weight of the penalty on |w|."""
-    t_boost: int = Field(200, ge=0)
-    """Steps after editing and below this timestep add fresh noise."""
+    t_boost: Timestep = 200
+    """Steps after editing and below this timestep add fresh noise. `lpips` is Asyrp's rule."""
     guide: Literal["prediction", "latent", "image"] = "prediction"
     """Where the classifiers' gradient is taken: at P_t, at x_t, or at the pass's finished image."""
     regions: int = Field(1, ge=1, le=64)
@@ -64,41 +77,65 @@ class SemDiff(Attack, AttributeSettings):
 
     def check(self, task: Task) -> None:
         assert task.generator is not None
+        if task.generator.pipeline:
+            raise UnsupportedError("it edits a pixel-space UNet, and this generator is latent")
+        if self.reads_text:
+            hub = None if self.clip_folder else self.clip.partition("@")[0]
+            task.keep_from_judges(ClassifierSpec(hub=hub, folder=self.clip_folder))
         if not self.edited(task.generator.timesteps):
             raise BenchError(
                 f"semdiff would edit nothing: no timestep lies from t_start={self.t_start} down "
                 f"to t_edit={self.t_edit}. The task samples at {task.generator.timesteps}."
             )
 
+    def terms(self, task: Task) -> Terms:
+        return Terms(refills=True)
+
+    def budget(self, task: Task) -> Mapping[Role, float]:
+        assert task.generator is not None
+        edited = len(self.edited(task.generator.timesteps))
+        sampled = sum(self.t_start is None or t <= self.t_start for t in task.generator.timesteps)
+        looks = self.passes * 2 * (1 if self.guide == "image" else edited)
+        steps = task.generator.steps + self.passes * (sampled + 1.5 * edited)
+        return {"generator": steps, "victim": looks + self.passes, "auxiliary": looks}
+
     def preparation(self) -> AttributeTraining:
-        settings = self.model_dump(include=set(AttributeSettings.model_fields))
-        return AttributeTraining(**settings, on_latent=self.guide == "latent")
+        return AttributeTraining(
+            **self.model_dump(include=set(AttributeSettings.model_fields)),
+            on_latent=self.guide == "latent",
+            finds_boost=self.t_boost == RULE or None,
+        )
 
     def generate(self, cases: Batch, context: Context) -> Iterator[Output]:
-        sampler = Sampler(self, self.t_boost, cases, context)
-        search = self._line_search if self.single else self._optimise
-        return search(sampler, Stopping(cases, context, self.passes), context)
+        t_boost = int(context.prepared["t_boost"]) if self.t_boost == "lpips" else self.t_boost
+        sampler = Sampler(self, t_boost, context)
+        return (self._line_search if self.single else self._optimise)(sampler, cases, context)
 
-    def _optimise(self, sampler: Sampler, stopping: Stopping, context: Context) -> Iterator[Output]:
-        shape = (len(sampler.edited), len(self.attributes), 1, 1)
-        weights = self.init_std * stopping.cases.randn(*shape)
-        weights = weights.repeat(1, 1, 1, self.regions, self.regions).requires_grad_()
-        # Adam works on each number alone, so one optimiser keeps the cases independent.
-        optimizer = torch.optim.Adam([weights], self.lr, (self.momentum, 0.999))
-        while stopping.cases:
-            optimizer.zero_grad()
-            running = weights[stopping.rows].detach().requires_grad_()
-            images = self._pass(sampler, stopping, running, context)
-            weights[stopping.rows].backward(running.grad)
-            yield from stopping.offer(images, mean_weight=running.abs().flatten(1).mean(1))
+    def _optimise(self, sampler: Sampler, cases: Batch, context: Context) -> Iterator[Output]:
+        def begin(cases: Batch) -> Iterator[_Search]:
+            drawn = self.init_std * cases.randn(len(sampler.edited), len(self.attributes), 1, 1)
+            for start, first in zip(sampler.starts(cases), drawn, strict=True):
+                weights = first.repeat(1, 1, self.regions, self.regions).requires_grad_()
+                adam = torch.optim.Adam([weights], self.lr, (self.momentum, 0.999))
+                yield _Search(start, weights, adam)
+
+        stopping = Stopping(cases, context, self.passes, begin)
+        while cases := stopping.cases:
+            searches = stopping.states
+            weights = torch.stack([search.weights.detach() for search in searches]).requires_grad_()
+            images = self._pass(sampler, cases, [s.start for s in searches], weights, context)
             # A pass reads each step's weights once, so updating them after it changes nothing.
-            optimizer.step()
+            assert weights.grad is not None
+            for search, gradient in zip(searches, weights.grad, strict=True):
+                search.weights.grad = gradient
+                search.optimizer.step()
+            yield from stopping.offer(images, mean_weight=weights.abs().flatten(1).mean(1))
 
     def _pass(
-        self, sampler: Sampler, stopping: Stopping, weights: Tensor, context: Context
+        self, sampler: Sampler, cases: Batch, starts: list[Start], weights: Tensor, context: Context
     ) -> Tensor:
         """Sample once, leaving the gradient of Eq. 13 in `weights.grad`."""
-        cases, predictions = stopping.cases, []
+        predictions = []
 
         def classifier_loss(images: Tensor) -> Tensor:
             loss = cases.loss(context.victim(images))
@@ -113,7 +150,7 @@ class SemDiff(Attack, AttributeSettings):
             else:
                 classifier_loss(to_image(x if self.guide == "latent" else predicted)).backward()
 
-        images = sampler.sample(cases, stopping.rows, weights, on_edit)
+        images = sampler.sample(cases, starts, weights, on_edit)
         if self.guide == "image":
             # A change to any P_t is taken to reach the finished image unchanged.
             (gradient,) = torch.autograd.grad(classifier_loss(images.requires_grad_()), images)
@@ -121,13 +158,12 @@ class SemDiff(Attack, AttributeSettings):
         (self.lambda2 * weights.abs().mean((3, 4)).sum()).backward()
         return images
 
-    def _line_search(
-        self, sampler: Sampler, stopping: Stopping, context: Context
-    ) -> Iterator[Output]:
+    def _line_search(self, sampler: Sampler, cases: Batch, context: Context) -> Iterator[Output]:
         chosen = [float(attribute == self.single) for attribute in self.attributes]
-        unit = torch.tensor(chosen, device=context.device).view(-1, 1, 1)
+        unit = torch.tensor(chosen, device=context.device).expand(len(sampler.edited), -1)
+        stopping = Stopping(cases, context, self.passes, sampler.starts)
         while cases := stopping.cases:
-            weight = self.line_step * (stopping.round + 1)
-            weights = (weight * unit).expand(len(cases), len(sampler.edited), -1, -1, -1)
-            images = sampler.sample(cases, stopping.rows, weights)
-            yield from stopping.offer(images, mean_weight=torch.full((len(cases),), abs(weight)))
+            sizes = self.line_step * (unit.new_tensor(stopping.taken) + 1)
+            weights = (sizes[:, None, None] * unit)[..., None, None]
+            images = sampler.sample(cases, stopping.states, weights)
+            yield from stopping.offer(images, mean_weight=sizes.abs())

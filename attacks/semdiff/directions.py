@@ -8,14 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bench import BenchError, download
+from bench import Clip
 
 from .transforms import TRANSFORMS
 
 ARROW = "->"
 """Parts the source text from the target text: `face -> smiling face`."""
-
-_CLIP_FILES = ("open_clip_config.json", "open_clip_model.safetensors")
 
 
 class Direction(Protocol):
@@ -39,32 +37,6 @@ class TransformDirection:
         return 1 - F.cosine_similarity((edited - source).flatten(1), wanted.flatten(1))
 
 
-class Clip:
-    """CLIP's two encoders, giving embeddings of unit length."""
-
-    def __init__(self, folder: Path, device: torch.device) -> None:
-        if missing := [file for file in _CLIP_FILES if not (folder / file).is_file()]:
-            raise BenchError(f"The CLIP folder {folder} lacks {' and '.join(missing)}.")
-        # Imported here because it takes a second, and only training on text needs it.
-        import open_clip
-
-        self._model = open_clip.create_model(f"local-dir:{folder}", require_pretrained=True)
-        self._model.to(device).eval().requires_grad_(False)
-        self._tokenise = open_clip.get_tokenizer(f"local-dir:{folder}")
-        settings = open_clip.get_model_preprocess_cfg(self._model)
-        self._size = settings["size"]
-        self._mean, self._std = (
-            torch.tensor(settings[name], device=device).view(3, 1, 1) for name in ("mean", "std")
-        )
-
-    def images(self, images: Tensor) -> Tensor:
-        resized = F.interpolate(images, self._size, mode="bicubic", antialias=True)
-        return F.normalize(self._model.encode_image((resized - self._mean) / self._std))
-
-    def texts(self, texts: list[str]) -> Tensor:
-        return F.normalize(self._model.encode_text(self._tokenise(texts).to(self._mean.device)))
-
-
 class TextDirection:
     def __init__(self, clip: Clip, attribute: str) -> None:
         source, target = clip.texts([text.strip() for text in attribute.split(ARROW)])
@@ -78,12 +50,11 @@ class TextDirection:
 
 
 def directions(
-    attributes: tuple[str, ...], clip: str, clip_folder: Path | None, device: torch.device
+    attributes: tuple[str, ...], clip_folder: Path | None, device: torch.device
 ) -> list[Direction]:
-    if all(attribute in TRANSFORMS for attribute in attributes):
+    if clip_folder is None:
         return list(map(TransformDirection, attributes))
-    repository, _, revision = clip.partition("@")
-    encoders = Clip(clip_folder or download(repository, revision, _CLIP_FILES), device)
+    encoders = Clip(clip_folder, device)
     return [
         TransformDirection(attribute)
         if attribute in TRANSFORMS

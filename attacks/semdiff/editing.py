@@ -1,7 +1,8 @@
 """What training and the search share: the attributes, where they act, and the edited step."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
 from pydantic import BaseModel, Field, field_validator
@@ -13,6 +14,8 @@ from .directions import ARROW
 from .function import AttributeFunction
 from .transforms import TRANSFORMS
 
+RULE = "lpips"
+Timestep = Annotated[int, Field(ge=0)] | Literal["lpips"]
 OPTIMIZERS = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam}
 
 
@@ -35,8 +38,8 @@ class AttributeSettings(BaseModel, use_attribute_docstrings=True):
     """Where Δh is added: 0 is the UNet's bottleneck, and k is after its k-th up block."""
     t_start: int | None = Field(None, ge=0)
     """The noisiest timestep that is edited. None edits from the start."""
-    t_edit: int = Field(500, ge=0)
-    """The cleanest timestep that is edited."""
+    t_edit: Timestep = 500
+    """The cleanest timestep that is edited, or `lpips` for Asyrp's rule."""
     relative: bool = False
     """Scale each function's input and output by the standard deviation of h."""
     embed_target: bool = False
@@ -47,6 +50,8 @@ class AttributeSettings(BaseModel, use_attribute_docstrings=True):
     """The weight of the L1 loss in training, times CLIP's similarity of a text pair."""
     train_cases: int = Field(1000, ge=1, le=1_000_000)
     """How many samples to train on, for one epoch."""
+    train_images: Path | None = None
+    """Labelled real images to invert and train on, in place of samples."""
     train_batch: int = Field(1, ge=1)
     """Samples in each update."""
     train_optimizer: Literal["sgd", "adam"] = "sgd"
@@ -60,6 +65,8 @@ class AttributeSettings(BaseModel, use_attribute_docstrings=True):
     """The open_clip model that reads text pairs, as hub-id@commit."""
     clip_folder: Path | None = None
     """A folder to load that model from instead."""
+    lpips_weights: Path | None = None
+    """A folder with LPIPS's weight files for the rule, in place of downloading them."""
 
     @field_validator("attributes")
     @classmethod
@@ -72,9 +79,15 @@ class AttributeSettings(BaseModel, use_attribute_docstrings=True):
                 raise ValueError(f"{attribute!r} must be two different texts joined by {ARROW}")
         return attributes
 
-    def edited(self, timesteps: list[int]) -> list[int]:
+    @property
+    def reads_text(self) -> bool:
+        return any(ARROW in attribute for attribute in self.attributes)
+
+    def edited(self, timesteps: list[int], ruled: Mapping[str, Tensor] | None = None) -> list[int]:
+        """Until the rule has been applied, every step that it might choose."""
+        cleanest = int(ruled["t_edit"]) if ruled and self.t_edit == RULE else self.t_edit
         noisiest = timesteps[0] if self.t_start is None else self.t_start
-        return [t for t in timesteps if noisiest >= t >= self.t_edit]
+        return [t for t in timesteps if noisiest >= t >= (0 if cleanest == "lpips" else cleanest)]
 
     def targets(self, cases: Batch, context: Context) -> Tensor:
         """What the functions are told to aim at. Untargeted, that is the victim's runner-up."""

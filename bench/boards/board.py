@@ -11,7 +11,7 @@ from ..pipeline.plan import CONTROL, UNDEFENDED
 from ..pipeline.request import MAX_CASES
 from ..plugins.chain import links_of
 from ..plugins.spec import Spec
-from ..tasks.schema import Section
+from ..tasks.section import Section
 from ..toml_files import blaming, read_toml
 
 BOARDS = Path("leaderboards")

@@ -52,7 +52,7 @@ def figure_marks(figures: Sequence[Estimate], higher_is_better: bool) -> list[Ma
 
     def overlaps(figure: Estimate) -> bool:
         if figure.low is None or figure.high is None or best.low is None or best.high is None:
-            return True
+            return False
         return figure.low <= best.high and best.low <= figure.high
 
     return ["best" if f.value == best.value else "tied" if overlaps(f) else None for f in figures]

@@ -59,7 +59,13 @@ class Batch:
     def randn(self, *shape: int) -> Tensor:
         """N × shape normal numbers, each row from its case's own generator."""
         draws = [torch.randn(shape, generator=generator) for generator in self.generators]
-        return torch.stack(draws).to(self.clean.device)
+        drawn, device = torch.stack(draws), self.clean.device
+        # From pinned memory, the copy does not wait for the work that the GPU has queued.
+        return (
+            drawn.pin_memory().to(device, non_blocking=True)
+            if device.type == "cuda"
+            else drawn.to(device)
+        )
 
     def aim(self, logits: Tensor) -> Tensor:
         """The class to move towards: the target, or if untargeted the likeliest wrong class."""

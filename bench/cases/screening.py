@@ -9,8 +9,8 @@ from torch import Tensor
 from ..data.images import Pixels
 from ..data.tensors import rounded, to_pixels
 from ..errors import BenchError
+from ..keys import seed_of
 from ..models.device import true_float32
-from ..models.diffusion import to_image
 from ..models.loaded import Models
 from ..tasks.schema import Task
 from .batch import starting_noise
@@ -34,10 +34,12 @@ def screen(task: Task, models: Models, stream: Stream, indices: Sequence[int]) -
     attempts, sources = dict.fromkeys(indices, 0), task.source_indices
     while attempts:
         noise = [starting_noise(stream, *candidate, task.size) for candidate in attempts.items()]
+        asked = [_asked_for(stream, *candidate, sources) for candidate in attempts.items()]
+        generator = models.generator(exact).given(torch.tensor(asked, device=models.device))
         with true_float32():
-            samples = models.generator(exact).sample(torch.stack(noise).to(models.device))
-            images = rounded(to_image(samples))
-            labels = _clear_labels(task, models, images, exact)
+            samples = generator.sample(generator.start(torch.stack(noise).to(models.device)))
+            images = rounded(generator.image(samples))
+            labels = _clear_labels(task, models, images, exact, generator.classes)
         for index, image, source in zip(list(attempts), images, labels, strict=True):
             if source in sources:
                 yield Clear(index, attempts.pop(index), source, to_pixels(image))
@@ -50,9 +52,22 @@ def screen(task: Task, models: Models, stream: Stream, indices: Sequence[int]) -
                 )
 
 
-def _clear_labels(task: Task, models: Models, images: Tensor, exact: bool) -> list[int]:
-    """The class that every judge is confident of, or -1."""
-    beliefs = [models.classifier(judge, exact)(images).softmax(1) for judge in task.judges.values()]
-    confidences, labels = torch.stack(beliefs).max(2)
+def _asked_for(stream: Stream, index: int, attempt: int, sources: Sequence[int]) -> int:
+    """The class that a conditional generator is to draw."""
+    return sources[seed_of(stream, index, attempt, "class") % len(sources)]
+
+
+def _clear_labels(
+    task: Task, models: Models, images: Tensor, exact: bool, asked: Tensor | None
+) -> list[int]:
+    """The class that every judge is confident of, or -1. Only one that was asked for will do."""
+    beliefs = torch.stack(
+        [models.classifier(judge, exact)(images).softmax(1) for judge in task.judges.values()]
+    )
+    if asked is None:
+        confidences, labels = beliefs.max(2)
+    else:
+        labels = asked.expand(len(beliefs), -1)
+        confidences = beliefs.gather(2, labels[..., None])[..., 0]
     clear = ((confidences >= task.confidence) & (labels == labels[0])).all(0)
     return torch.where(clear, labels[0], -1).tolist()

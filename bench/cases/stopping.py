@@ -1,32 +1,50 @@
 """Stopping per case, at the margin that all attacks share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Generic
 
 import torch
 from torch import Tensor
+from typing_extensions import TypeVar
 
 from ..models.context import Context
 from ..plugins.attack import Output
 from .batch import Batch
 
+State = TypeVar("State", default=None)
 
-class Stopping:
-    """Follows a search over a batch: each case leaves at its first success.
 
-    A case that never succeeds leaves in the last round, with the image that came closest.
+class Stopping(Generic[State]):
+    """Follows a search over some cases: each leaves at its first success, and the next comes in.
+
+    A case that never succeeds leaves in its last round, with the image that came closest.
     """
 
-    def __init__(self, cases: Batch, context: Context, rounds: int, begun: float = 0) -> None:
-        """`begun` is the share of the attack's work that came before the search."""
-        self.cases = cases
-        """The cases that are still running."""
-        self.rows = list(range(len(cases)))
-        """Where they stood in the original batch."""
-        self.round = 0
-        self._context = context
-        self._rounds = rounds
-        self._begun = begun
+    def __init__(
+        self,
+        cases: Batch,
+        context: Context,
+        rounds: int,
+        begin: Callable[[Batch], Iterable[State]] | None = None,
+        begun: float = 0,
+    ) -> None:
+        """`begin` gives each case of a batch a state of the attack's own, which it keeps while it
+        runs. `begun` is the share of the attack's work that came before the search."""
+        self._all, self._context, self._rounds = cases, context, rounds
+        self._begin, self._begun = begin, begun
+        self._unfinished = dict.fromkeys(range(len(cases)), 0)
+        self._states: dict[int, Any] = {}
         self._closest: dict[int, tuple[float, Tensor, dict[str, float]]] = {}
+        self._refill()
+
+    @property
+    def states(self) -> list[State]:
+        return [self._states[row] for row in self.rows]
+
+    @property
+    def taken(self) -> list[int]:
+        """How many rounds each running case has had."""
+        return [self._unfinished[row] for row in self.rows]
 
     def offer(
         self,
@@ -40,22 +58,36 @@ class Stopping:
         The victim's `logits`, if the attack has them, spare a second look at clear failures.
         Cases marked in `held` fail a further test of the attack's own, and go on.
         """
-        self.round += 1
-        self._context.report(self._begun + (1 - self._begun) * self.round / self._rounds)
-        images, running = images.detach(), []
-        for position, surplus in enumerate(self._surplus(images, logits, held).tolist()):
-            case = self.cases.index[position]
+        images, noted = images.detach(), {name: each.tolist() for name, each in notes.items()}
+        surpluses = self._surplus(images, logits, held).tolist()
+        for position, (row, surplus) in enumerate(zip(self.rows, surpluses, strict=True)):
+            self._unfinished[row] += 1
             # Written with `not`, a NaN image is kept too, and the harness reports it.
-            if case not in self._closest or not surplus <= self._closest[case][0]:
-                noted = {name: values[position].item() for name, values in notes.items()}
-                self._closest[case] = (surplus, images[position].clone(), noted)
-            if surplus < 0 and self.round < self._rounds:
-                running.append(position)
-            else:
-                _, image, noted = self._closest.pop(case)
-                yield Output(case, image, {"rounds": self.round, **noted})
-        self.cases = self.cases[running]
-        self.rows = [self.rows[position] for position in running]
+            if row not in self._closest or not surplus <= self._closest[row][0]:
+                own = {name: values[position] for name, values in noted.items()}
+                self._closest[row] = (surplus, images[position].clone(), own)
+            if not (surplus < 0 and self._unfinished[row] < self._rounds):
+                _, image, own = self._closest.pop(row)
+                self._states.pop(row, None)
+                yield Output(
+                    self._all.index[row], image, {"rounds": self._unfinished.pop(row), **own}
+                )
+        share = sum(self._unfinished.values()) / (self._rounds * len(self._unfinished) or 1)
+        self._context.report(self._begun + (1 - self._begun) * share)
+        self._refill()
+
+    def _refill(self) -> None:
+        size = self._context.batch_size
+        self.rows = list(self._unfinished)[:size]
+        """Where the running cases stand among all that the attack was given."""
+        if self._begin and not self._states.keys() >= {*self.rows}:
+            # A whole batch at once, and not each newcomer alone.
+            rows = [row for row in self._unfinished if row not in self._states][:size]
+            self._context.attend(newcomers := self._all[rows])
+            self._states |= zip(rows, self._begin(newcomers), strict=True)
+        self.cases = self._all[self.rows]
+        """The cases that are running: no more than the batch size, and none at the end."""
+        self._context.attend(self.cases)
 
     def _surplus(self, images: Tensor, logits: Tensor | None, held: Tensor | None) -> Tensor:
         if logits is None:

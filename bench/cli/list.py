@@ -34,7 +34,7 @@ def list_(section: str | None, name: str | None, task: str, cache: Path | None) 
         click.secho(title, bold=True)
         if title == "victims":
             for label, victim in loaded.victims.items():
-                _entry(label, f"{victim.hub or victim.folder} at {victim.size} px")
+                _entry(label, victim.source + f" at {victim.size} px" * bool(victim.size))
             continue
         kind = registry.SECTIONS.get(title, "task")
         for point in registry.installed(kind).values():

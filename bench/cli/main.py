@@ -9,6 +9,7 @@ from ..errors import BenchError
 from ..output.progress import notify
 from .cache import cache
 from .check import check
+from .fetch import fetch
 from .leaderboard import leaderboard
 from .list import list_
 from .pages import rate, report
@@ -40,5 +41,5 @@ def main() -> None:
     """Compare unrestricted adversarial attacks across defenses and metrics."""
 
 
-for command in (run, score, leaderboard, report, rate, list_, check, train, cache):
+for command in (run, score, leaderboard, report, rate, list_, check, fetch, train, cache):
     main.add_command(command)

@@ -29,23 +29,23 @@ device = click.option(
 )
 precision = click.option(
     "--precision",
-    type=click.Choice(["auto", "float32", "bfloat16"]),
+    type=click.Choice(["auto", "float32", "bfloat16", "float16"]),
     default="auto",
     show_default=True,
     help="For attacks and training. Scoring always uses float32.",
 )
 dataset = click.option(
     "--data",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=Path,
     required=True,
-    help="A Parquet file with an `img` or `image` column and a `label` column.",
+    help="A labelled folder, a Parquet file, or hub:OWNER/NAME/SPLIT.",
 )
 force = click.option("--force", is_flag=True, help="Replace the file if it exists.")
 held_out = click.option(
-    "--data", type=FOLDER, help="For a task of photographs: other ones, to train and calibrate on."
+    "--data", type=Path, help="For a task of photographs: other ones, to train and calibrate on."
 )
 batch_size = click.option(
-    "--batch-size", type=click.IntRange(1, 512), help="[default: 16, and 8 for attacks on a CPU]"
+    "--batch-size", type=click.IntRange(1, 512), help="[default: by the device]"
 )
 format_ = click.option(
     "--format", "format_", type=click.Choice(list(FORMATS)), default="table", show_default=True

@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
+from ..cluster import dispatch
+from ..cluster.devices import devices_of
 from ..output.formats import FORMATS
 from ..output.progress import notify
-from ..output.sheet import run_sheet
+from ..output.sheet import Sheet, run_sheet
 from ..pipeline import runner
 from ..pipeline.request import Request
 from . import options
@@ -22,7 +24,9 @@ from . import options
     "--defense", multiple=True, metavar=options.SPEC, help="Compared with none. Chain as a+b."
 )
 @click.option("--metric", multiple=True, metavar=options.SPEC, help="Added to the default columns.")
-@click.option("--victim", multiple=True, metavar="NAME", help="[default: the task's first]")
+@click.option(
+    "--victim", multiple=True, metavar="NAME", help="Or timm:NAME. [default: the task's first]"
+)
 @options.task
 @click.option("-n", type=int, help="How many cases. [default: the task's, 16 on cifar10]")
 @click.option("--seed", default=0, show_default=True, help="Chooses the cases.")
@@ -30,12 +34,30 @@ from . import options
 @click.option("--transfer", is_flag=True, help="Also score the images on the other victims.")
 @options.held_out
 @click.option("--save", type=options.FOLDER, help="Write the images and a labels.csv here.")
-@options.device
+@click.option(
+    "--device",
+    default="auto",
+    show_default=True,
+    help="cpu, cuda, cuda:N or mps. A list, or `all`, runs one worker on each.",
+)
 @options.precision
 @options.batch_size
+@click.option(
+    "--compile/--no-compile", default=None, help="The generator. [default: on a GPU, from 128 px]"
+)
+@click.option("--slurm", is_flag=True, help="Do the work as Slurm jobs, and wait for them.")
+@click.option("--workers", type=int, help="With --slurm: how many shards. [default: 4]")
+@click.option(
+    "--sbatch",
+    multiple=True,
+    metavar="OPTION=VALUE",
+    callback=lambda _, __, given: dict(each.lstrip("-").partition("=")[::2] for each in given),
+    help="With --slurm: a long option of sbatch, such as partition=gpu. Repeat it.",
+)
+@click.option("--dry-run", is_flag=True, help="Say what is cached and missing, and the time.")
 @options.cache
 @options.format_
-def run(format_: str, **arguments: Any) -> None:
+def run(format_: str, dry_run: bool, **arguments: Any) -> None:
     """Attack, defend, score and print the table. Only what is not cached is computed.
 
     --attack, --defense, --metric and --victim repeat, and take `all`.
@@ -44,11 +66,29 @@ def run(format_: str, **arguments: Any) -> None:
     bench run --attack semdiff --defense jpeg
     bench run --attack semdiff:passes=20 --defense jpeg:quality=50 -n 200
     """
+    request = Request.checked(arguments)
+    if dry_run:
+        click.echo(FORMATS[format_](_forecast(request)))
+        return
     # Libraries and plugins print, and standard output is for the result alone.
     with redirect_stdout(sys.stderr):
-        results = runner.run(Request.checked(arguments))
+        results = dispatch.run(request)
     click.echo(FORMATS[format_](run_sheet(results)))
     if crashes := results.crashes():
         notify("\n".join(f"Error: {crash}" for crash in crashes))
         sys.exit(1)
     results.require_named_metrics()
+
+
+def _forecast(request: Request) -> Sheet:
+    from ..output.forecast import forecast_sheet
+    from ..pipeline.forecast import forecast
+
+    devices = devices_of(request.device)
+    with redirect_stdout(sys.stderr):
+        here = request.model_copy(update={"device": devices[0], "save": None, "compile": False})
+        harness, _, planned = runner.set_up(here)
+        work = list(forecast(harness, planned))
+    return forecast_sheet(
+        harness.task.name, work, request.shards if request.slurm else len(devices)
+    )

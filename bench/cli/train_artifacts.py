@@ -100,7 +100,7 @@ def reference(
     from ..data.images import encode_png
     from ..models.weights import pack
 
-    dataset = read_dataset(data, loaded)[:n]
+    dataset = read_dataset(data, loaded, store, n)
     pictures = [Picture(bytes_digest(p.tobytes()), partial(encode_png, p)) for p in dataset.pixels]
     vectors, _ = Quality(store, device, BATCH_SIZE).vectors(
         choice, pictures, str(dataset.origin["sha256"])

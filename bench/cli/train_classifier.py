@@ -21,20 +21,22 @@ from .destination import destination
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     default=0.2,
     show_default=True,
-    help="The share of rows, from the end, that is only tested on.",
+    help="The share of rows, from the end, that is only tested on. A folder is shuffled first.",
 )
 @click.option(
     "--test",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Take the held-out rows from this other file, and train on all of --data.",
+    type=Path,
+    help="Take the held-out rows from this other data, and train on all of --data.",
 )
 @click.option(
     "--adversarial",
     type=click.IntRange(1, 64),
     metavar="LEVELS",
-    help="Train a whole small network against LEVELS/255 perturbations. It resumes if killed.",
+    help="Train a whole small network against LEVELS/255 perturbations.",
 )
-@click.option("--epochs", type=click.IntRange(1), help="With --adversarial. [default: 12]")
+@click.option(
+    "--epochs", type=click.IntRange(1), help="[default: 3 to fine-tune, 12 with --adversarial]"
+)
 @options.force
 @options.with_harness
 def classifier(
@@ -47,18 +49,30 @@ def classifier(
     epochs: int | None,
     force: bool,
 ) -> None:
-    """Fit the head of NAME: a victim, a judge, `auxiliary` or `robust`."""
+    """Train NAME: a victim, a judge, `auxiliary` or `robust`.
+
+    It fits the model's `head`, or fine-tunes the whole network into its `weights` file. Long
+    training resumes if killed.
+    """
     task = harness.task
     if name not in task.classifiers:
         raise unknown("classifier", name, task.classifiers)
-    spec = task.classifiers[name]
+    spec, classes = task.classifiers[name], len(task.classes)
     if adversarial:
-        weights = spec.folder / "model.safetensors" if spec.folder and not spec.head else None
-        file = destination(weights, f"a `folder`, and no `head`, for {name}", force)
+        weights = spec.folder / "model.safetensors" if spec.folder and spec.size else None
+        file = destination(
+            None if spec.head else weights, f"a `folder`, a `size` and no `head` for {name}", force
+        )
+    elif spec.weights and not spec.factory:
+        file = destination(spec.weights, "", force)
+        if file.suffix != ".safetensors":
+            raise BenchError(f"Training writes safetensors. Give {name}'s `weights` that ending.")
     elif epochs:
         raise BenchError("A head is fitted to convergence. Drop --epochs, or add --adversarial.")
     else:
-        file = destination(spec.head, f"a `head` for {name}", force)
+        file = destination(
+            spec.head, f"a `head` for {name}, or `weights` on a named network", force
+        )
 
     from ..data.dataset import read_split
     from ..models.classifier import load_classifier
@@ -66,25 +80,29 @@ def classifier(
     from ..training.adversarial import robust_accuracy, robust_config, train_robust
     from ..training.checkpoint import Checkpoint
     from ..training.classifier import train_head
+    from ..training.fine_tuning import accuracy, fine_tune
 
     hardware = harness.models.hardware
-    fitted, held_out = read_split(data, test, holdout, task)
+    fitted, held_out = read_split(data, test, holdout, task, harness.store)
     command = f"bench train classifier {name} --task {task.name} --data {data.name}"
     command += f" --holdout {holdout}" + (f" --test {test.name}" if test else "")
-    if adversarial:
-        config, epochs = robust_config(len(task.classes)), epochs or 12
-        command += f" --adversarial {adversarial} --epochs {epochs}"
-        key = key_of(command, fitted.origin, config, spec.size)
+    if spec.head:
+        tensors, results = train_head(spec, classes, fitted, held_out, hardware)
+    else:
+        config, epochs = robust_config(classes), epochs or (12 if adversarial else 3)
+        command += f" --adversarial {adversarial}" * bool(adversarial) + f" --epochs {epochs}"
+        key = key_of(command, fitted.origin, config if adversarial else str(spec), spec.size)
         checkpoint = Checkpoint(harness.store.shelf("prepared", key, f"{name}, {task.name}"))
-        tensors = train_robust(
-            config, spec.size, fitted, adversarial / 255, epochs, hardware, checkpoint
-        )
-        write_atomically(file.with_name("config.json"), json.dumps(config).encode() + b"\n")
+        if adversarial:
+            eps, size = adversarial / 255, spec.size
+            tensors = train_robust(config, size, fitted, eps, epochs, hardware, checkpoint)
+            write_atomically(file.with_name("config.json"), json.dumps(config).encode() + b"\n")
+        else:
+            tensors = fine_tune(spec, classes, fitted, epochs, hardware, checkpoint)
         write_atomically(file, pack(tensors))
         checkpoint.discard()
-        results = robust_accuracy(load_classifier(spec), held_out, hardware)
-    else:
-        tensors, results = train_head(spec, len(task.classes), fitted, held_out, hardware)
+        tested = robust_accuracy if adversarial else accuracy
+        results = tested(load_classifier(spec), held_out, hardware)
     made_by = {"command": command, "data": fitted.origin, "seed": 0, "held_out": results}
     write_atomically(file, pack(tensors, {**made_by, **hardware.record()}))
     click.echo(file)

@@ -20,14 +20,14 @@ from .destination import destination
 def gan(harness: Harness, data: Path, steps: int, seed: int, force: bool) -> None:
     """Train the class-conditional GAN that UGAN searches. It resumes after a kill."""
     task = harness.task
-    file = destination(task.gan, "a `gan` file", force)
+    file = destination(task.gan if isinstance(task.gan, Path) else None, "a `gan` file", force)
 
     from ..data.dataset import read_dataset
     from ..models.weights import pack
     from ..training.checkpoint import Checkpoint
     from ..training.gan import train_gan
 
-    dataset, hardware = read_dataset(data, task), harness.models.hardware
+    dataset, hardware = read_dataset(data, task, harness.store), harness.models.hardware
     made_by: dict[str, object] = {
         "command": f"bench train gan --task {task.name} --data {data.name} --steps {steps}",
         "data": dataset.origin,

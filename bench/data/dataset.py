@@ -1,18 +1,19 @@
-"""Labelled images to train on, from a Parquet file with Hugging Face's image columns."""
+"""Labelled images to train on, decoded once."""
 
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow
-import pyarrow.parquet
 import torch
 from torch import Tensor
 
 from ..errors import BenchError
-from ..keys import file_digest
+from ..output.progress import tracked
+from ..store.store import Store
 from ..tasks.schema import Task
-from .images import Pixels, read_image
+from .images import Pixels
+from .listing import data_digest, read_listing
 from .tensors import to_floats
 
 
@@ -21,7 +22,7 @@ class Dataset:
     pixels: Pixels
     labels: Tensor
     origin: dict[str, object]
-    """The file's name and hash, for the note that trained weights carry."""
+    """The data's name and hash, for the note that trained weights carry."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -34,11 +35,11 @@ class Dataset:
 
 
 def read_split(
-    data: Path, test: Path | None, holdout: float, task: Task
+    data: Path, test: Path | None, holdout: float, task: Task, store: Store
 ) -> tuple[Dataset, Dataset]:
     """Rows to train on, and the last share of rows to test on, from `test` if it is given."""
-    fitted = read_dataset(data, task)
-    source = read_dataset(test, task) if test else fitted
+    fitted = read_dataset(data, task, store)
+    source = read_dataset(test, task, store) if test else fitted
     first_tested = len(source) - max(1, round(holdout * len(source)))
     if source.origin["sha256"] == fitted.origin["sha256"]:
         fitted = fitted[:first_tested]
@@ -50,27 +51,17 @@ def read_split(
     return fitted, source[first_tested:]
 
 
-def read_dataset(path: Path, task: Task) -> Dataset:
-    try:
-        table = pyarrow.parquet.read_table(path)
-    except (OSError, pyarrow.ArrowException) as error:
-        raise BenchError(f"Cannot read {path} as Parquet: {error}") from error
-    image_column = next((name for name in ("img", "image") if name in table.column_names), None)
-    if image_column is None or "label" not in table.column_names or not len(table):
-        raise BenchError(
-            f"{path} needs rows with an `img` or `image` column and a `label` column. "
-            f"It has {len(table)} rows of {', '.join(table.column_names)}."
-        )
-    labels = table["label"].to_pylist()
-    pixels = np.empty((len(table), task.size, task.size, 3), np.uint8)
-    for row, image in enumerate(table[image_column].to_pylist()):
-        where = f"in row {row} of {path}"
-        if labels[row] not in range(len(task.classes)):
-            raise BenchError(
-                f"The label {labels[row]!r} {where} is not a class index of {task.name} "
-                f"(0 to {len(task.classes) - 1})."
-            )
-        file = image.get("bytes") if isinstance(image, dict) else image
-        pixels[row] = read_image(file if isinstance(file, bytes) else b"", task.size, where)
-    origin: dict[str, object] = {"file": path.name, "sha256": file_digest(path), "rows": len(table)}
-    return Dataset(pixels, torch.tensor(labels, dtype=torch.long), origin)
+def read_dataset(path: Path, task: Task, store: Store, first: int | None = None) -> Dataset:
+    images = read_listing(path, task.classes).images
+    origin = {"file": path.name, "sha256": data_digest(path, store), "rows": len(images)}
+    if isinstance(images[0].file, Path):
+        # A folder lists one class after another.
+        images = [images[row] for row in np.random.default_rng(0).permutation(len(images))]
+    images = images[:first]
+    labels = torch.tensor([image.required_label for image in images])
+    # On disk, since 30,000 faces at 256 px are 6 GB.
+    with tempfile.TemporaryFile() as file:
+        pixels = np.memmap(file, np.uint8, shape=(len(images), task.size, task.size, 3))
+    for row, image in enumerate(tracked(f"Reading {path}", images)):
+        pixels[row] = image.pixels(task.size)
+    return Dataset(np.asarray(pixels), labels, origin)

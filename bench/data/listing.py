@@ -1,17 +1,26 @@
-"""The labelled images of a folder, from its labels.csv or its class subfolders."""
+"""The labelled images of a folder with a labels.csv or class subfolders, or of Parquet files."""
 
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import relpath
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, TypeAlias
 
 from pydantic import TypeAdapter
 
 from ..errors import BenchError
-from ..keys import visible_files
+from ..keys import key_of, visible_files
+from ..store.store import Store
 from ..tasks.classes import class_index
+from .hub import hub_files, is_hub_data
 from .labels import Line, read_labels
+
+if TYPE_CHECKING:
+    from .images import Pixels
+    from .parquet import Embedded
+
+ImageFile: TypeAlias = "Path | Embedded"
 
 _MASKS = "masks"
 _WHOLE_NUMBER: TypeAdapter[int | None] = TypeAdapter(int | None)
@@ -22,13 +31,22 @@ _NOT_IMAGES = {".csv", ".db", ".ini", ".json", ".md", ".ods", ".tsv", ".txt", ".
 @dataclass(frozen=True)
 class Listed:
     where: str
-    file: Path
+    file: ImageFile
     mask: Path | None
     label: int | None
     target: int | None = None
     case: int | None = None
     seed: int | None = None
     attempt: int | None = None
+
+    @property
+    def required_label(self) -> int:
+        if self.label is None:
+            raise BenchError(f"{self.where}: The label is blank.")
+        return self.label
+
+    def pixels(self, size: int) -> "Pixels":
+        return pixels_of(self.file, size)
 
 
 @dataclass(frozen=True)
@@ -39,6 +57,11 @@ class Listing:
 
 
 def read_listing(folder: Path, classes: Sequence[str]) -> Listing:
+    if tables := _parquet_files(folder):
+        from .parquet import read_rows
+
+        rows = (row for table in tables for row in read_rows(table, classes))
+        return Listing([Listed(str(f), f, None, label, target) for f, label, target in rows], [])
     files = _Files(folder)
     if labels := files.find("labels.csv"):
         lines = read_labels(labels)
@@ -54,6 +77,31 @@ def read_listing(folder: Path, classes: Sequence[str]) -> Listing:
             raise BenchError(f"{line.where}: {error}") from None
     used = {file for image in images for file in (image.file, image.mask)}
     return Listing(images, [file for file in files.images if file not in used])
+
+
+def pixels_of(file: ImageFile, size: int) -> "Pixels":
+    from .images import read_image
+
+    return read_image(file if isinstance(file, Path) else file.read_bytes(), size, str(file))
+
+
+def data_digest(path: Path, store: Store) -> str:
+    if is_hub_data(path):
+        return key_of(list(map(store.content, hub_files(path))))
+    return store.content(path)
+
+
+def _parquet_files(path: Path) -> list[Path]:
+    if is_hub_data(path):
+        return hub_files(path)
+    if path.is_file():
+        return [path]
+    tables = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == ".parquet")
+    if len({table.stem.rpartition("-of-")[0].rpartition("-")[0] or table for table in tables}) > 1:
+        raise BenchError(
+            f"{path} holds several Parquet data sets, such as {tables[0].name}. Name one."
+        )
+    return tables
 
 
 def image_files(folder: Path) -> list[Path]:

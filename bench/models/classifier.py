@@ -1,15 +1,15 @@
-"""A timm network as a classifier of float RGB images in [0, 1]."""
+"""A network as a classifier of float RGB images in [0, 1]."""
 
 from typing import Any
 
-import timm
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..errors import BenchError
-from ..tasks.schema import ClassifierSpec
-from .weights import fetch, unpack
+from ..tasks.models import ClassifierSpec, Outputs
+from .backbones import Preprocessing, load_backbone
+from .weights import unpack
 
 
 class Classifier(nn.Module):
@@ -18,13 +18,16 @@ class Classifier(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, backbone: Any, size: int, head: nn.Linear | None = None) -> None:
+    def __init__(
+        self, backbone: Any, preprocessing: Preprocessing, head: nn.Linear | None = None
+    ) -> None:
         super().__init__()
         self.backbone = backbone
-        self.size = size
+        self.preprocessing = preprocessing
         self.head = head
+        self.layout = torch.channels_last
         for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(backbone.pretrained_cfg[name]).view(3, 1, 1))
+            self.register_buffer(name, torch.tensor(getattr(preprocessing, name)).view(3, 1, 1))
 
     def forward(self, images: Tensor) -> Tensor:
         if self.head is None:
@@ -41,26 +44,50 @@ class Classifier(nn.Module):
         return torch.cat([last[:, 0], last[:, 1:].mean(1)], dim=1)
 
     def _normalised(self, images: Tensor) -> Tensor:
-        if images.shape[-2:] != (self.size, self.size):
-            shrinking = images.shape[-1] > self.size
-            images = F.interpolate(images, self.size, mode="bicubic", antialias=shrinking)
-        dtype = next(self.backbone.parameters()).dtype
-        return ((images - self.mean) / self.std).to(dtype, memory_format=torch.channels_last)
+        steps = self.preprocessing
+        if steps.size:
+            side = steps.scaled or steps.size
+            if images.shape[-2:] != (side, side):
+                shrinking = images.shape[-1] > side
+                images = F.interpolate(images, side, mode=steps.mode, antialias=shrinking)
+            crop = slice(start := round((side - steps.size) / 2), start + steps.size)
+            images = images[..., crop, crop]
+        dtype = next(self.backbone.parameters(), images).dtype
+        return ((images - self.mean) / self.std).to(dtype).contiguous(memory_format=self.layout)
+
+
+class Regrouped(nn.Module):
+    """Gives each class of a task the total probability of the outputs that stand for it."""
+
+    members: Tensor
+
+    def __init__(self, classifier: nn.Module, outputs: Outputs, width: int) -> None:
+        super().__init__()
+        self.classifier = classifier
+        members = torch.full((len(outputs), width), -torch.inf)
+        for row, group in enumerate(outputs):
+            members[row, list(group)] = 0
+        self.register_buffer("members", members)
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits: Tensor = self.classifier(images)[:, None] + self.members
+        return logits.logsumexp(2)
 
 
 def load_classifier(spec: ClassifierSpec, dtype: torch.dtype = torch.float32) -> Classifier:
-    backbone = timm.create_model(f"local-dir:{fetch(spec)}", pretrained=True)
-    if hasattr(backbone, "set_input_size"):
-        backbone.set_input_size((spec.size, spec.size))
-    head = None
+    classifier = Classifier(*load_backbone(spec))
     if spec.head:
         weights = unpack(spec.head)
         if weights.keys() != {"weight", "bias"}:
             raise BenchError(f"{spec.head} is not a head. Make one with `bench train classifier`.")
         classes, width = weights["weight"].shape
-        head = nn.Linear(width, classes)
-        head.load_state_dict(weights)
+        classifier.head = nn.Linear(width, classes)
+        classifier.head.load_state_dict(weights)
         # Nothing reads past the last feature map, and VGG keeps 480 MB there.
-        backbone.pre_logits = nn.Identity()
-    backbone.to(dtype, memory_format=torch.channels_last)
-    return Classifier(backbone, spec.size, head).eval().requires_grad_(False)
+        classifier.backbone.pre_logits = nn.Identity()
+    if spec.factory:
+        # A user's own code may assume float32 and the usual layout, as `view` does.
+        classifier.layout = torch.contiguous_format
+    else:
+        classifier.backbone.to(dtype, memory_format=torch.channels_last)
+    return classifier.eval().requires_grad_(False)

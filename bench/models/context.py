@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +12,12 @@ from ..cases.case import Case
 from ..data.tensors import rounded
 from ..errors import BenchError
 from ..plugins.base import Role
-from ..tasks.schema import ClassifierSpec
+from ..plugins.image_metric import Encode
+from ..tasks.models import ClassifierSpec, GanSpec
 from ..training.checkpoint import Checkpoint
 from .adaptive import Adaptive, StandIn
 from .diffusion import Diffusion
+from .gan import GAN_LATENT
 from .loaded import Models
 from .meter import Metered
 
@@ -32,6 +35,11 @@ class Context:
     threshold: float | None = None
     """A detector's calibrated threshold. None switches it off while another is calibrated."""
     adaptive: Adaptive | None = None
+    batch_size: int = 512
+    """The most cases to put through a network at once."""
+    attend: Callable[[Batch], None] = lambda cases: None
+    """Says which cases the coming work is for, so that its cost goes to them."""
+    _paths: Callable[[Batch, int], Tensor] | None = None
 
     @property
     def device(self) -> torch.device:
@@ -74,15 +82,27 @@ class Context:
 
     @property
     def gan(self) -> nn.Module:
-        """From N × GAN_LATENT normal numbers and N classes to images in [0, 1]."""
+        """From N × `gan_latent` normal numbers and N classes to images in [0, 1]."""
         self._require("gan")
         return self._models.gan()
+
+    @property
+    def gan_latent(self) -> int:
+        gan = self._models.task.gan
+        return gan.latent if isinstance(gan, GanSpec) else GAN_LATENT
 
     @property
     def margin(self) -> float:
         """The lead, in logits, at which every attack that stops at success stops."""
         self._require("victim")
         return self._models.task.margin
+
+    def clean_path(self, cases: Batch, down_to: int) -> Tensor:
+        """The cases' samples after the unattacked steps above a timestep. Attacks share these."""
+        generator = self.generator.given(cases.source)
+        if self._paths:
+            return self._paths(cases, down_to)
+        return generator.sample(generator.start(cases.noise), down_to)
 
     def load_models(self) -> None:
         """Load now, so that doing so adds to neither a case's time nor the peak of memory."""
@@ -117,16 +137,21 @@ class Context:
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingContext(Context):
-    _cases: Callable[[int, str | None], Sequence[Case]]
+    _cases: Callable[[int, str | None, Path | None], Sequence[Case]]
+    encoder: Callable[[str], Encode]
+    """The network of an image metric, such as `lpips`, named as on the command line."""
     checkpoint: Checkpoint
 
-    def batches(self, n: int, size: int, attack: str | None = None) -> Iterator[Batch]:
+    def batches(
+        self, n: int, size: int, attack: str | None = None, folder: Path | None = None
+    ) -> Iterator[Batch]:
         """The first n training cases, which are never scored.
 
         Given one of the preparation's `taught_by` attacks, `clean` holds that attack's images.
+        Given labelled images that one of its parameters names, they are the cases.
         """
         self._require("cases")
-        cases = self._cases(n, attack)
+        cases = self._cases(n, attack, folder)
         self.report(0)  # Making them says nothing about the time that training takes.
         return (Batch.of(cases[i : i + size], self.device) for i in range(0, len(cases), size))
 

@@ -1,15 +1,21 @@
 """Where networks run, and in which number format."""
 
+import ctypes
 import os
 import platform
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
+from torch import Tensor
 
 from ..errors import BenchError, unknown
 
-_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# Generous for ADM under SemDiff, the hungriest pair. Running out only halves the batch.
+_GPU_BYTES_PER_PIXEL = 50_000
 
 
 @dataclass(frozen=True)
@@ -22,10 +28,21 @@ class Hardware:
     def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
         chosen = _best_device() if device == "auto" else _named_device(device)
         if precision == "auto":
-            precision = "bfloat16" if _has_native_bfloat16(chosen) else "float32"
+            precision = _quickest_precision(chosen)
         if precision not in _DTYPES:
             raise unknown("precision", precision, ["auto", *_DTYPES])
         return cls(chosen, _DTYPES[precision])
+
+    def with_wide_range(self) -> "Hardware":
+        """For networks whose values or gradients would leave float16's range."""
+        return replace(self, dtype=torch.float32) if self.dtype == torch.float16 else self
+
+    def batch_size(self, side: int) -> int:
+        """How many cases to attack at once. On a CPU, more take memory and gain no speed."""
+        if self.device.type != "cuda":
+            return 8 if side <= 128 or self.device.type == "mps" else 2
+        fits = torch.cuda.mem_get_info(self.device)[0] // (_GPU_BYTES_PER_PIXEL * side**2)
+        return 1 << min(max(fits, 1), 128).bit_length() - 1
 
     def autocast(self) -> torch.autocast:
         """Mixed precision for a network that is being trained, whose weights stay float32."""
@@ -48,6 +65,31 @@ def true_float32() -> AbstractContextManager[None]:
     return flags
 
 
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, and faulting it in again costs a tenth."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**25)
+        mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def with_unit_gradients(network: Callable[[Tensor], Tensor], batch: Tensor) -> Tensor:
+    """Scales each row's gradient up on its way through a float16 network, where it would vanish."""
+    if not (batch.requires_grad and torch.is_grad_enabled()):
+        return network(batch)
+    sizes = []
+
+    def normalised(gradient: Tensor) -> Tensor:
+        sizes.append(gradient.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-30))
+        return gradient / sizes[-1]
+
+    batch = batch.view_as(batch)
+    batch.register_hook(lambda gradient: gradient * sizes.pop())
+    output = network(batch)
+    output.register_hook(normalised)
+    return output
+
+
 def _best_device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda")
@@ -62,8 +104,10 @@ def _named_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def _has_native_bfloat16(device: torch.device) -> bool:
+def _quickest_precision(device: torch.device) -> str:
     # Where bfloat16 is emulated, it is slower than float32.
     if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        major, _ = torch.cuda.get_device_capability(device)
+        return "bfloat16" if major >= 8 else "float16" if major == 7 else "float32"
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return "bfloat16" if native else "float32"

@@ -1,63 +1,78 @@
-"""A pixel-space diffusion model and its sampling steps, shared by cases, attacks and defenses.
+"""A diffusion model's sampling steps, shared by cases, attacks and defenses.
 
-Samples lie in [-1, 1]. The notation is DDIM's: ᾱ is the cumulative alpha, ε the predicted noise
-and P the clean image that ε implies.
+Samples lie in [-1, 1], or in a latent space. The notation is DDIM's: ᾱ is the cumulative alpha, ε
+the predicted noise and P the clean sample that ε implies.
 """
 
-import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from math import sqrt
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import prod, sqrt
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ..errors import BenchError
-from ..tasks.schema import GeneratorSpec
-from .meter import Meter
-from .weights import fetch
+from .device import with_unit_gradients
+from .latent import LatentModel
+from .unet import Features, SplitUnet
 
 FINISHED = -1
 """The timestep after the last, where ᾱ is 1."""
 
 
 @dataclass(frozen=True)
-class Features:
-    """The UNet stopped part-way. Layer 0 is its bottleneck, and layer k follows k up blocks."""
-
-    layer: int
-    h: Tensor
-    time: Tensor
-    skips: tuple[Tensor, ...]
-
-    def __getitem__(self, rows: list[int]) -> "Features":
-        return Features(
-            self.layer, self.h[rows], self.time[rows], tuple(s[rows] for s in self.skips)
-        )
-
-
 class Diffusion:
-    def __init__(
-        self, unet: Any, alphas: Sequence[float], timesteps: list[int], clip: bool, meter: Meter
-    ) -> None:
-        self.unet = unet
-        self.alphas = [*alphas, 1.0]  # Index FINISHED is the last.
-        self.timesteps = timesteps
-        self.clip = clip
-        self._following = dict(zip(timesteps, [*timesteps[1:], FINISHED], strict=True))
-        self._meter = meter
+    model: SplitUnet | LatentModel
+    alphas: Sequence[float]
+    """By timestep, with FINISHED as the last."""
+    timesteps: list[int]
+    clip: bool
+    predicts: str
+    conditional: bool
+    narrow_range: bool
+    classes: Tensor | None = None
 
-    def after(self, t: int) -> int:
-        return self._following[t]
+    @property
+    def unet(self) -> Any:
+        return self._split.unet
+
+    def given(self, classes: Tensor) -> "Diffusion":
+        """The model drawing one class in each row. An unconditional one ignores them."""
+        return replace(self, classes=classes) if self.conditional else self
 
     def respaced(self, timesteps: list[int]) -> "Diffusion":
         """The same model on another grid."""
-        return Diffusion(self.unet, self.alphas[:-1], timesteps, self.clip, self._meter)
+        return replace(self, timesteps=timesteps)
+
+    def after(self, t: int) -> int:
+        return next((then for then in self.timesteps if then < t), FINISHED)
+
+    def start(self, noise: Tensor) -> Tensor:
+        """Cases' starting noise in this model's shape. A latent model takes its first numbers."""
+        if isinstance(self.model, SplitUnet):
+            return noise
+        return noise.flatten(1)[:, : prod(self.model.shape)].reshape(-1, *self.model.shape)
+
+    def image(self, x: Tensor) -> Tensor:
+        """A sample as an image in [0, 1]. Gradients pass, through a decoder too."""
+        return to_image(x if isinstance(self.model, SplitUnet) else self.model.decoded(x))
 
     def noise(self, x: Tensor, t: int) -> Tensor:
         """ε(x_t, t)."""
-        return self.decode(self.encode(x, t))
+        return self._as_noise(self._run(lambda x: self.model(x, t, self._classes), x), x, t)
+
+    def encode(self, x: Tensor, t: int, layer: int = 0) -> Features:
+        """Run the UNet as far as a layer. One encoding serves any number of decodings."""
+        return self._split.encode(x, t, self._classes, layer)
+
+    def decode(self, features: Features, shift: Tensor | None = None) -> Tensor:
+        """ε(x_t | Δh): the rest of the UNet, from h + Δh."""
+        if shift is None:
+            output = self._split.decode(features, None)
+        else:
+            output = self._run(lambda shift: self._split.decode(features, shift), shift)
+        return self._as_noise(output, features.x, features.t)
 
     def predict(self, x: Tensor, noise: Tensor, t: int) -> Tensor:
         """P_t = (x_t − √(1 − ᾱ) ε) / √ᾱ."""
@@ -74,10 +89,9 @@ class Diffusion:
 
     def step(self, predicted: Tensor, noise: Tensor, t: int, z: Tensor | None = None) -> Tensor:
         """√ᾱ′ P + √(1 − ᾱ′ − σ²) ε + σ z: DDPM given fresh noise z, and DDIM without it."""
-        then = self.alphas[self.after(t)]
         if z is None:
-            return sqrt(then) * predicted + sqrt(1 - then) * noise
-        sigma = self.sigma(t)
+            return self.diffuse(predicted, self.after(t), noise)
+        then, sigma = self.alphas[self.after(t)], self.sigma(t)
         return sqrt(then) * predicted + sqrt(1 - then - sigma**2) * noise + sigma * z
 
     def denoise(self, x: Tensor, t: int, z: Tensor | None = None) -> Tensor:
@@ -92,52 +106,38 @@ class Diffusion:
                 x = self.denoise(x, t)
         return x
 
+    def inversion(self, x: Tensor) -> Iterator[tuple[int, Tensor, Tensor]]:
+        """DDIM run backwards from a clean sample. Yields each t, x_t and the P before it."""
+        for t, then in pairwise([0, *(t for t in reversed(self.timesteps) if t)]):
+            noise = self.noise(x, t)
+            predicted = self.predict(x, noise, t)
+            x = self.diffuse(predicted, then, noise)
+            yield then, x, predicted
+
     def diffuse(self, clean: Tensor, t: int, z: Tensor) -> Tensor:
         """A draw from the forward process q(x_t | x_0)."""
         return sqrt(self.alphas[t]) * clean + sqrt(1 - self.alphas[t]) * z
 
-    def encode(self, x: Tensor, t: int, layer: int = 0) -> Features:
-        """Run the UNet as far as a layer. One encoding serves any number of decodings."""
-        unet = self.unet
-        if layer > len(unet.up_blocks):
-            raise BenchError(
-                f"layer={layer} is too deep: this UNet has 0 to {len(unet.up_blocks)}."
-            )
+    @property
+    def _split(self) -> SplitUnet:
+        if not isinstance(self.model, SplitUnet):
+            raise BenchError("A plugin asked for a UNet's features, and this generator is latent.")
+        return self.model
 
-        def network(x: Tensor) -> Features:
-            timestep = unet.time_proj(torch.full((len(x),), t, device=x.device))
-            time = unet.time_embedding(timestep.to(unet.dtype))
-            h = unet.conv_in(x.to(unet.dtype, memory_format=torch.channels_last))
-            skips = (h,)
-            for block in unet.down_blocks:
-                h, outputs = block(hidden_states=h, temb=time)
-                skips += outputs
-            h, skips_left = _ascend(unet.up_blocks[:layer], unet.mid_block(h, time), time, skips)
-            return Features(layer, h, time, skips_left)
+    @property
+    def _classes(self) -> Tensor | None:
+        if self.conditional and self.classes is None:
+            raise BenchError("This generator is conditional: use generator.given(cases.source).")
+        return self.classes
 
-        return self._meter.run(("encode", layer), network, x)
+    def _run(self, network: Callable[[Tensor], Tensor], first: Tensor) -> Tensor:
+        return with_unit_gradients(network, first) if self.narrow_range else network(first)
 
-    def decode(self, features: Features, shift: Tensor | None = None) -> Tensor:
-        """ε(x_t | Δh): the rest of the UNet, from h + Δh."""
-        unet = self.unet
-
-        def network(h: Tensor, time: Tensor, *skips: Tensor) -> Tensor:
-            h, _ = _ascend(unet.up_blocks[features.layer :], h, time, skips)
-            output: Tensor = unet.conv_out(unet.conv_act(unet.conv_norm_out(h)))
-            return output[:, :3].float()
-
-        h = features.h if shift is None else features.h + shift.to(features.h.dtype)
-        name = ("decode", features.layer)
-        return self._meter.run(name, network, h, features.time, *features.skips)
-
-
-def _ascend(
-    blocks: Any, h: Tensor, time: Tensor, skips: tuple[Tensor, ...]
-) -> tuple[Tensor, tuple[Tensor, ...]]:
-    for block in blocks:
-        used = len(block.resnets)
-        h, skips = block(h, skips[-used:], time), skips[:-used]
-    return h, skips
+    def _as_noise(self, output: Tensor, x: Tensor, t: int) -> Tensor:
+        signal, noise = sqrt(self.alphas[t]), sqrt(1 - self.alphas[t])
+        if self.predicts == "v_prediction":
+            return signal * output + noise * x
+        return (x - signal * output) / noise if self.predicts == "sample" else output
 
 
 def to_image(sample: Tensor) -> Tensor:
@@ -146,30 +146,3 @@ def to_image(sample: Tensor) -> Tensor:
 
 def to_sample(image: Tensor) -> Tensor:
     return image * 2 - 1
-
-
-def load_diffusion(
-    spec: GeneratorSpec, size: int, device: torch.device, dtype: torch.dtype, meter: Meter
-) -> Diffusion:
-    # With pyiqa installed, diffusers imports bitsandbytes, which warns of unused kernels.
-    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
-    # Imported here because it takes a second, and scoring does not need it.
-    from diffusers import DDIMScheduler, UNet2DModel
-
-    folder = fetch(spec)
-    unet = UNet2DModel.from_pretrained(folder, use_safetensors=True, low_cpu_mem_usage=False)
-    scheduler = DDIMScheduler.from_pretrained(folder)
-    requirements = {
-        f"make {size}×{size} images": unet.config.sample_size in (size, [size, size]),
-        "be unconditional": unet.class_embedding is None,
-        "predict noise": scheduler.config.prediction_type == "epsilon",
-        "take uncentred RGB": unet.config.in_channels == 3 and not unet.config.center_input_sample,
-        "have positional time embeddings": unet.config.time_embedding_type == "positional",
-        f"have a timestep {spec.t_max}": spec.t_max < len(scheduler.alphas_cumprod),
-    }
-    if unmet := [requirement for requirement, met in requirements.items() if not met]:
-        raise BenchError(f"The generator {spec.hub or folder} must {' and '.join(unmet)}.")
-    # Module.to, because diffusers' own warns about every change of dtype.
-    torch.nn.Module.to(unet, device, dtype)
-    unet.to(memory_format=torch.channels_last).eval().requires_grad_(False)
-    return Diffusion(unet, scheduler.alphas_cumprod.tolist(), spec.timesteps, spec.clip, meter)

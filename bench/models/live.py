@@ -30,6 +30,9 @@ def module_identity(module: nn.Module, size: int) -> str:
         answer = [f"{logit:.3g}" for logit in module(probe).flatten().tolist()]
     except (TypeError, OSError, BenchError, RuntimeError, AttributeError):
         return uuid.uuid4().hex
+    return key_of(weight_digests(module), code, repr(module), answer)
+
+
+def weight_digests(module: nn.Module) -> dict[str, str]:
     state = dict(module.named_parameters()) | dict(module.named_buffers())
-    weights = {name: bytes_digest(pack({name: tensor})) for name, tensor in state.items()}
-    return key_of(weights, code, repr(module), answer)
+    return {name: bytes_digest(pack({name: tensor})) for name, tensor in state.items()}

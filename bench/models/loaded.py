@@ -2,18 +2,27 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import torch
 from torch import nn
 
 from ..errors import BenchError
-from ..tasks.schema import ClassifierSpec, Task
-from .classifier import load_classifier
+from ..tasks.models import ClassifierSpec, GanSpec, Outputs
+from ..tasks.schema import Task
+from .classifier import Regrouped, load_classifier
+from .clip import Clip, ZeroShot
 from .device import Hardware
-from .diffusion import Diffusion, load_diffusion
+from .diffusion import Diffusion
+from .files import fetch
 from .gan import load_gan
+from .generators import load_diffusion
 from .meter import Meter, Metered
+from .other_gans import load_other_gan
+
+# Compiling takes minutes, which only a large generator wins back.
+_COMPILED_FROM = 128
 
 Model = TypeVar("Model")
 
@@ -21,36 +30,38 @@ Model = TypeVar("Model")
 class Models:
     """`exact` asks for float32, which scoring always uses, in place of the attacks' precision."""
 
-    def __init__(self, task: Task, hardware: Hardware) -> None:
+    def __init__(self, task: Task, hardware: Hardware, compiles: bool | None = None) -> None:
         self.task = task
         self.hardware = hardware
         self.device = hardware.device
-        self.meter = Meter()
+        if compiles is None:
+            quick_gpu = self.device.type == "cuda" and hardware.dtype != torch.float32
+            compiles = quick_gpu and task.size >= _COMPILED_FROM and bool(find_spec("triton"))
+        self.meter = Meter(compiles)
         self._loaded: dict[Hashable, Any] = {}
 
     def classifier(self, model: ClassifierSpec | nn.Module, exact: bool) -> nn.Module:
-        """A live module keeps its own precision."""
+        """Only timm's and torchvision's networks change their precision."""
         if isinstance(model, nn.Module):
             return self._once(model, lambda: self._checked(model, type(model).__name__))
-        dtype, name = self._dtype(exact), str(model.head or model.hub or model.folder)
-        return self._once(
-            (model, dtype), lambda: self._checked(load_classifier(model, dtype), name)
-        )
+        exact = exact or bool(model.factory or model.zero_shot)
+        dtype = self._hardware(exact).with_wide_range().dtype
+        return self._once((model, dtype), lambda: self._load_classifier(model, dtype))
 
     def generator(self, exact: bool) -> Diffusion:
-        spec, dtype = self.task.generator, self._dtype(exact)
-        assert spec is not None
-        return self._once(
-            (spec, dtype),
-            lambda: load_diffusion(spec, self.task.size, self.device, dtype, self.meter),
-        )
+        hardware = self._hardware(exact)
+        return self._once(hardware, lambda: load_diffusion(self.task, hardware, self.meter))
 
     def gan(self) -> nn.Module:
-        file, classes, size = self.task.gan, len(self.task.classes), self.task.size
-        assert file is not None
-        return self._once(
-            file, lambda: Metered(load_gan(file, classes, size).to(self.device), self.meter)
-        )
+        spec, classes, size = self.task.gan, len(self.task.classes), self.task.size
+        assert spec is not None
+
+        def load() -> nn.Module:
+            if isinstance(spec, GanSpec):
+                return load_other_gan(spec, classes, size)
+            return load_gan(spec, classes, size)
+
+        return self._once(spec, lambda: Metered(load().to(self.device), self.meter))
 
     @contextmanager
     def seeded(self, seed: int) -> Iterator[None]:
@@ -63,8 +74,8 @@ class Models:
                     torch.cuda.manual_seed(seed)
             yield
 
-    def _dtype(self, exact: bool) -> torch.dtype:
-        return torch.float32 if exact else self.hardware.dtype
+    def _hardware(self, exact: bool) -> Hardware:
+        return Hardware(self.device, torch.float32) if exact else self.hardware
 
     def _once(self, key: Hashable, load: Callable[[], Model]) -> Model:
         if key not in self._loaded:
@@ -74,18 +85,38 @@ class Models:
         model: Model = self._loaded[key]
         return model
 
-    def _checked(self, classifier: nn.Module, name: str) -> nn.Module:
+    def _load_classifier(self, spec: ClassifierSpec, dtype: torch.dtype) -> nn.Module:
+        classifier: nn.Module
+        if spec.zero_shot and (folder := fetch(spec)):
+            classifier = ZeroShot(
+                Clip(folder, self.device), spec.zero_shot, self.task.classes
+            ).eval()
+        else:
+            classifier = load_classifier(spec, dtype)
+        return self._checked(classifier, str(spec.head or spec.source), spec.outputs)
+
+    def _checked(
+        self, classifier: nn.Module, name: str, outputs: Outputs | None = None
+    ) -> nn.Module:
         size, classes = self.task.size, len(self.task.classes)
         grey = torch.full((1, 3, size, size), 0.5, device=self.device)
         try:
             shape = tuple(classifier.to(self.device)(grey).shape)
-        except (RuntimeError, AttributeError) as error:
+        except (RuntimeError, AttributeError, AssertionError) as error:
             raise BenchError(
                 f"{name} gives no logits for a {size}×{size} image: {error}"
             ) from error
-        if shape != (1, classes):
+        if outputs and len(shape) == 2:
+            if len(outputs) != classes or max(map(max, outputs)) >= shape[1]:
+                raise BenchError(
+                    f"The `outputs` of {name} must list, for each of the {classes} classes, "
+                    f"numbers below {shape[1]}."
+                )
+            classifier = Regrouped(classifier, outputs, shape[1]).to(self.device).eval()
+        elif shape != (1, classes):
             raise BenchError(
                 f"{name} gives logits of shape {shape} for one image, but {self.task.name} has "
-                f"{classes} classes. Give it a head for them with `bench train classifier`."
+                f"{classes} classes. Give it a head for them with `bench train classifier`, or "
+                "list its `outputs` for each."
             )
         return Metered(classifier, self.meter)

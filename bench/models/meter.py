@@ -1,6 +1,7 @@
 """Counts the arithmetic of network passes, so that no attack has to."""
 
 from collections.abc import Callable, Hashable
+from functools import cache
 from typing import TypeVar
 
 import torch
@@ -18,18 +19,28 @@ _CPU_ATTENTION = {
 
 
 class Meter:
-    def __init__(self) -> None:
+    def __init__(self, compiles: bool = False) -> None:
         self.flops = 0
         self._per_image: dict[Hashable, int] = {}
+        self._compile = cache(torch.compile) if compiles else None
 
-    def run(self, name: Hashable, network: Callable[..., Result], *batches: Tensor) -> Result:
-        """Call a network, charging one pass now and one for each backward pass through it."""
+    def run(
+        self,
+        network: Callable[..., Result],
+        *batches: Tensor,
+        settings: tuple[Hashable, ...] = (),
+        compiled: bool = False,
+    ) -> Result:
+        """Call a network, charging one pass now and one for each backward pass through it.
+
+        It gets `settings` and then the batches. `compiled` allows torch.compile, if the run does.
+        """
         first, *others = batches
-        key = (name, first.shape[1:])
+        key = (network, settings, first.shape[1:])
         if key not in self._per_image:
             counter = FlopCounterMode(display=False, custom_mapping=_CPU_ATTENTION)
             with torch.no_grad(), counter:
-                network(*(batch[:1].detach() for batch in batches))
+                network(*settings, *(batch[:1].detach() for batch in batches))
             self._per_image[key] = counter.get_total_flops()
 
         def charge(_gradient: Tensor | None = None) -> None:
@@ -39,7 +50,9 @@ class Meter:
         if first.requires_grad and torch.is_grad_enabled():
             first = first.view_as(first)
             first.register_hook(charge)
-        return network(first, *others)
+        if compiled and self._compile:
+            network = self._compile(network)
+        return network(*settings, first, *others)
 
 
 class Metered(nn.Module):
@@ -52,7 +65,7 @@ class Metered(nn.Module):
         self.training = False
 
     def forward(self, *batches: Tensor) -> Tensor:
-        output: Tensor = self.meter.run(self.network, self.network, *batches)
+        output: Tensor = self.meter.run(self.network, *batches)
         return output
 
     def train(self, mode: bool = True) -> "Metered":

@@ -1,48 +1,17 @@
-"""Getting weights onto this machine, and reading and writing them as safetensors."""
+"""Reading and writing weights. Nothing that is read can run code."""
 
 import json
+import pickle
 from pathlib import Path
 
 import safetensors
 import safetensors.torch
-from huggingface_hub import hf_hub_download
-from huggingface_hub.constants import HF_HUB_CACHE
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
-from ..errors import BenchError
-from ..tasks.schema import GeneratorSpec, Pretrained
+from ..errors import BenchError, first_line
 
 Tensors = dict[str, Tensor]
-
-_TIMM_FILES = ("config.json", "model.safetensors")
-_DIFFUSERS_FILES = ("config.json", "scheduler_config.json", "diffusion_pytorch_model.safetensors")
-
-
-def fetch(model: Pretrained) -> Path:
-    """The folder that holds a model's files, downloaded first if need be."""
-    files = _DIFFUSERS_FILES if isinstance(model, GeneratorSpec) else _TIMM_FILES
-    if model.folder is None:
-        assert model.hub is not None
-        return download(model.hub, model.revision, files)
-    if missing := [file for file in files if not (model.folder / file).is_file()]:
-        raise BenchError(f"The model folder {model.folder} lacks {' and '.join(missing)}.")
-    return model.folder
-
-
-def download(repository: str, revision: str | None, files: tuple[str, ...]) -> Path:
-    for file in files:
-        try:
-            path = hf_hub_download(repository, file, revision=revision)
-        except Exception as error:  # The hub's errors have no base class in common.
-            cause = str(error).strip().partition("\n")[0]
-            raise BenchError(
-                f"Cannot download {file} of {repository} ({cause})\n"
-                "On a machine that reaches huggingface.co, run\n"
-                f"  hf download {repository} {' '.join(files)} --revision {revision or 'main'}\n"
-                f"and copy models--{repository.replace('/', '--')} from its Hugging Face cache "
-                f"into {HF_HUB_CACHE}."
-            ) from error
-    return Path(path).parent
 
 
 def pack(tensors: Tensors, made_by: dict[str, object] | None = None) -> bytes:
@@ -63,3 +32,37 @@ def unpack(source: Path | bytes) -> Tensors:
     except (OSError, safetensors.SafetensorError) as error:
         raise BenchError(f"Cannot read the weights {source!s:.200}: {error}.") from error
     return {name: t.float() if t.is_floating_point() else t for name, t in tensors.items()}
+
+
+def read_state(file: Path) -> Tensors:
+    """A safetensors file, or a state dict as training scripts save it."""
+    if file.suffix.lower() == ".safetensors":
+        return unpack(file)
+    try:
+        state = torch.load(file, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise BenchError(
+            f"{file} holds more than tensors, and loading it could run code. Save the network's "
+            "state_dict() alone."
+        ) from error
+    except (OSError, RuntimeError, EOFError, KeyError, IndexError) as error:
+        raise BenchError(f"Cannot read the weights {file}: {first_line(error)}.") from error
+    for wrapper in ("state_dict", "model_state_dict", "model", "net"):
+        if isinstance(state, dict) and isinstance(state.get(wrapper), dict):
+            state = state[wrapper]
+    if not (isinstance(state, dict) and all(isinstance(t, Tensor) for t in state.values())):
+        raise BenchError(f"{file} is not a state dict. Save the network's state_dict() alone.")
+    # DataParallel and torch.compile each put their name before every key.
+    for prefix in ("module.", "_orig_mod."):
+        if all(name.startswith(prefix) for name in state):
+            state = {name.removeprefix(prefix): tensor for name, tensor in state.items()}
+    return state
+
+
+def load_state(network: nn.Module, state: Tensors, file: Path) -> None:
+    """Every weight, or an error: one that stayed random would make the network look robust."""
+    try:
+        network.load_state_dict(state)
+    except RuntimeError as error:
+        cause = " ".join(str(error).split())
+        raise BenchError(f"{file} is for another network. {cause:.400}") from error

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -15,6 +15,7 @@ from ..data.tensors import to_pixels
 from ..errors import BenchError
 from ..models.context import Context
 from ..models.loaded import Models
+from ..models.meter import Meter
 from ..plugins.attack import Attack, Output
 from ..store.entry import Record
 
@@ -38,22 +39,51 @@ class Crashed:
 def attempt(
     attack: Attack, cases: Sequence[Case], context: Context, models: Models
 ) -> Iterator[Finished | Crashed]:
-    """Every case's result. What goes wrong in a batch is retried alone, to find the culprit."""
+    """Every case's result. What goes wrong in a batch is retried in halves, to find the culprit."""
     unfinished = {case.index: case for case in cases}
     try:
         for finished in _run(attack, cases, context, models):
             del unfinished[finished.case.index]
             yield finished
         reason = "the attack returned no image for it"
-    except BenchError:
+    except (BenchError, torch.OutOfMemoryError):
         raise
     except Exception as error:
         reason = f"{type(error).__name__}: {error}"
-    for case in unfinished.values():
-        if len(cases) == 1:
-            yield Crashed(case, reason)
-        else:
-            yield from attempt(attack, [case], context, models)
+    left = list(unfinished.values())
+    if len(cases) == 1:
+        yield from (Crashed(case, reason) for case in left)
+        return
+    for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
+        yield from attempt(attack, half, context, models)
+
+
+class _Account:
+    """Shares work equally among the cases that it was done for."""
+
+    def __init__(self, meter: Meter, cases: Batch) -> None:
+        self._meter, self._attended = meter, set(cases.index)
+        self._flops, self._seconds = (dict.fromkeys(cases.index, 0.0) for _ in range(2))
+        self.resume()
+
+    def resume(self) -> None:
+        self._since = (self._meter.flops, time.perf_counter())
+
+    def attend(self, cases: Batch) -> None:
+        self._settle()
+        self._attended = set(cases.index)
+
+    def close(self, case: int) -> Record:
+        self._settle()
+        self._attended.discard(case)
+        return {"flops": round(self._flops[case]), "seconds": round(self._seconds[case], 4)}
+
+    def _settle(self) -> None:
+        flops, seconds = self._meter.flops - self._since[0], time.perf_counter() - self._since[1]
+        for case in self._attended:
+            self._flops[case] += flops / len(self._attended)
+            self._seconds[case] += seconds / len(self._attended)
+        self.resume()
 
 
 def _run(
@@ -63,27 +93,17 @@ def _run(
     if context.adaptive:
         context.adaptive.cases = batch
     running = {case.index: case for case in cases}
-    meter, hardware = models.meter, models.hardware.record()
-    flops = seconds = 0.0
+    account, hardware = _Account(models.meter, batch), models.hardware.record()
     with models.seeded(cases[0].seed_for("global")):
-        flops_before, time_before = meter.flops, time.perf_counter()
-        for output in _outputs(attack, batch, context):
-            clean = batch.clean[batch.index.index(output.case)]
+        for output in _outputs(attack, batch, replace(context, attend=account.attend)):
+            spent, clean = account.close(output.case), batch.clean[batch.index.index(output.case)]
             pixels = _checked_pixels(clean if output.image is None else output.image, clean.shape)
-            # The work since the last output went equally to the cases that were still running.
-            flops += (meter.flops - flops_before) / len(running)
-            seconds += (time.perf_counter() - time_before) / len(running)
             notes = {name: float(value) for name, value in output.notes.items()}
             if not all(map(math.isfinite, notes.values())):
                 raise ValueError(f"a note is not finite: {notes}")
-            record = {
-                "flops": round(flops),
-                "seconds": round(seconds, 4),
-                "notes": notes,
-                "forfeited": output.image is None,
-            }
-            yield Finished(running.pop(output.case), pixels, record | hardware)
-            flops_before, time_before = meter.flops, time.perf_counter()
+            record = spent | {"notes": notes, "forfeited": output.image is None} | hardware
+            yield Finished(running.pop(output.case), pixels, record)
+            account.resume()
 
 
 def _outputs(attack: Attack, batch: Batch, context: Context) -> Iterator[Output]:

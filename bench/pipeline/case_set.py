@@ -19,7 +19,8 @@ class CaseSet:
     @cached_property
     def stored(self) -> list[Case] | None:
         """The cases, if all were in the cache when the run began."""
-        return self.source.stored(self.n)
+        cases = self.source.stored_prefix(self.n)
+        return cases if len(cases) == self.n else None
 
     @cached_property
     def cases(self) -> list[Case]:

@@ -32,7 +32,7 @@ class DefendedVictim:
     @property
     def uses(self) -> list[Role]:
         declared = [role for link in self.chain.links for role in link.description.step.uses]
-        return [*declared, *(role for prepared in self._prepared for role in prepared.uses)]
+        return [*declared, *(role for prepared in self.prepared for role in prepared.uses)]
 
     def check(self) -> None:
         """Raise now if a model or data that this needs is not to be had."""
@@ -50,7 +50,7 @@ class DefendedVictim:
         return self._build(self._thresholds, for_attack=True)
 
     @cached_property
-    def _prepared(self) -> list[Prepared]:
+    def prepared(self) -> list[Prepared]:
         return [Prepared(self.harness, link, self.victim) for link in self.chain.links]
 
     @cached_property
@@ -76,7 +76,7 @@ class DefendedVictim:
 
     def _scorer(self, calibration: object, thresholds: Callable[[], Mapping[int, float]]) -> Scorer:
         links = []
-        for prepared in self._prepared:
+        for prepared in self.prepared:
             models = self.harness.inputs(prepared.choice.description.step.uses, self.victim)
             links.append((prepared.choice.identity, prepared.digest(), models))
         return Scorer(
@@ -91,7 +91,7 @@ class DefendedVictim:
 
         models, exact = self.harness.models, not for_attack
         classifier = undefended(models.classifier(self.victim.model, exact))
-        for position, prepared in reversed(list(enumerate(self._prepared))):
+        for position, prepared in reversed(list(enumerate(self.prepared))):
             defense = prepared.choice.plugin()
             context = Context(
                 models,

@@ -1,6 +1,7 @@
 """Clean images to train and calibrate on: of the kind that is scored, but never scored."""
 
 from ..cases.case import CALIBRATION, Case
+from ..data.listing import data_digest
 from ..errors import BenchError
 from ..keys import key_of
 from ..tasks.schema import LISTED
@@ -28,9 +29,8 @@ def held_out(harness: Harness, stream: str) -> CaseSource:
 def held_out_identity(source: CaseSource) -> object:
     if isinstance(source, SampledCases):
         return (source.key, source.harness.task.targets)
-    return key_of(
-        source.key, source.harness.store.content(source.folder), source.harness.task.targets
-    )
+    harness = source.harness
+    return key_of(source.key, data_digest(source.folder, harness.store), harness.task.targets)
 
 
 def held_out_set(harness: Harness, stream: str, n: int) -> CaseSet:

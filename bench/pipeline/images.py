@@ -7,8 +7,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from ..cases.case import Case
-from ..keys import bytes_digest, key_of
-from ..output.progress import progress
+from ..keys import key_of
 from ..plugins.attack import Terms
 from ..plugins.base import Role
 from ..plugins.choice import Choice
@@ -58,22 +57,39 @@ class AttackStep:
 
     def needs(self) -> list[Role] | None:
         """The models that it takes to finish, or None if every image is stored."""
-        if self.case_set.stored and self._prepared.is_ready() and all(self._found.values()):
-            return None
-        return [*self.attack.description.step.uses, *self._prepared.uses, *self.case_set.uses]
+        if self.case_set.stored and self._is_trained():
+            _, errors = self.harness.done_elsewhere.get(self._key, (0, {}))
+            if all(entry or case.index in errors for case, entry in self._found.items()):
+                return None
+        return [*self.attack.description.step.uses, *self.prepared.uses, *self.case_set.uses]
+
+    def stored(self) -> list[Entry]:
+        """The images that the cache holds. It computes nothing to find them."""
+        cases = self.case_set.source.stored_prefix(self.case_set.n)
+        if not self._is_trained():
+            return []
+        return [entry for case in cases if (entry := self._shelf.get(case.id))]
 
     def prepare(self) -> str | None:
         """Train the attack if need be. Returns the hash of its weights, if it has any."""
-        return self._prepared.digest()
+        return self.prepared.digest()
 
     def run(self) -> Images:
-        images = Images(self._key, self.attack.description.terms, {})
-        entries = dict(self._found)
-        if missing := [case for case, entry in entries.items() if not entry]:
+        generated, errors = self.harness.done_elsewhere.get(self._key, (0, {}))
+        images = Images(self._key, self.attack.description.terms, {}, generated, dict(errors))
+        entries, (shard, shards) = dict(self._found), self.harness.shard
+        # Training needs all of its cases, whichever worker does it.
+        shared = isinstance(self.case_set.source.stream, int)
+        own = (case for case in entries if not shared or case.index % shards == shard)
+        if missing := [case for case in own if not entries[case] and case.index not in errors]:
             self._generate(missing, images)
             entries |= {case: self._shelf.get(case.id) for case in missing}
         images.entries = {case: entry for case, entry in entries.items() if entry}
         return images
+
+    def _is_trained(self) -> bool:
+        steps = [self.prepared, *(self.against.prepared if self.against else ())]
+        return all(step.is_ready() for step in steps)
 
     @cached_property
     def _found(self) -> dict[Case, Entry | None]:
@@ -81,7 +97,7 @@ class AttackStep:
         return {case: self._shelf.get(case.id) for case in self.case_set.cases}
 
     @cached_property
-    def _prepared(self) -> Prepared:
+    def prepared(self) -> Prepared:
         return Prepared(self.harness, self.attack, self.victim)
 
     @cached_property
@@ -90,7 +106,7 @@ class AttackStep:
         harness, uses = self.harness, self.attack.description.step.uses
         return key_of(
             self.attack.identity,
-            self._prepared.digest(),
+            self.prepared.digest(),
             harness.inputs(uses, self.victim),
             harness.task.margin if "victim" in uses else None,
             self.against and self.against.scorer.key,
@@ -114,45 +130,28 @@ class AttackStep:
         return self.harness.store.shelf("images", self._key, ", ".join(label))
 
     def _generate(self, cases: Sequence[Case], images: Images) -> None:
-        from ..data.images import encode_png
         from ..models.adaptive import Adaptive
         from ..models.context import Context
-        from .attempts import Crashed, attempt
+        from .clean_paths import CleanPaths
+        from .generation import Generation
 
-        attack, models = self.attack.plugin(), self.harness.models
-        by_id = {case.id: case for case in cases}
-        settled = running = 0
-
-        def report_share(share: float) -> None:
-            report(settled + running * share)
-
-        def generate(ids: list[str]) -> None:
-            nonlocal settled, running
-            running = len(ids)
-            for result in attempt(attack, [by_id[id_] for id_ in ids], context, models):
-                if isinstance(result, Crashed):
-                    images.errors[result.case.index] = result.reason
-                else:
-                    record = result.record | {"pixels": bytes_digest(result.pixels.tobytes())}
-                    self._shelf.put(result.case.id, record, encode_png(result.pixels))
-                    images.generated += 1
-                settled, running = settled + 1, running - 1
-            report(settled)
-
+        harness, attack = self.harness, self.attack.plugin()
         adaptive, batched = None, images.terms.batched
         if against := self.against:
             adaptive = Adaptive(against.scorer.classifier, against.stand_in(), against.chain.draws)
             # An alarm joins one case's goal, and random draws come from one case's seed.
             batched = batched and not (against.chain.detects or against.chain.draws)
         context = Context(
-            models,
+            harness.models,
             self.victim.model,
             attack.uses(),
-            prepared=self._prepared.tensors(),
-            report=report_share,
+            prepared=self.prepared.tensors(),
             adaptive=adaptive,
+            batch_size=harness.attack_batch_size if batched else 1,
+            _paths=CleanPaths(harness, self.case_set.source.key, {c.index: c for c in cases}),
         )
-        context.load_models()
-        with progress(f"{self.attack.label} on {len(cases)} cases", len(cases)) as report:
-            size = self.harness.attack_batch_size if batched else 1
-            self._shelf.share_out(list(by_id), size, generate)
+        refills = batched and images.terms.refills
+        generation = Generation(attack, context, harness.models, self._shelf, refills)
+        generation.run(self.attack.label, cases)
+        images.generated += generation.generated
+        images.errors |= generation.errors

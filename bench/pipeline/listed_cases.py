@@ -1,4 +1,4 @@
-"""a folder of labelled images → cases."""
+"""labelled images → cases."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ..cases.case import Case, Stream, target_for
-from ..data.listing import Listed, read_listing
+from ..data.listing import ImageFile, Listed, pixels_of, read_listing
 from ..errors import BenchError
 from ..keys import key_of
 from ..output.progress import notify, tracked
@@ -37,25 +37,25 @@ class ListedCases:
     def default_n(self) -> int:
         return len(self._images)
 
-    def stored(self, n: int) -> list[Case] | None:
+    def stored_prefix(self, n: int) -> list[Case]:
         if n > len(self._images):
             raise BenchError(f"{self.folder} holds {len(self._images)} cases, not {n}. Lower -n.")
         cases = []
         for index, image in enumerate(self._images[:n]):
             entries = [self._shelf.get(self._name(file)) for file in _files(image)]
             if not all(entries):
-                return None
+                break
             cases.append(self._case(index, image, *filter(None, entries)))
         return cases
 
     def first(self, n: int) -> list[Case]:
-        from ..data.images import encode_png, read_image
+        from ..data.images import encode_png
 
-        while (cases := self.stored(n)) is None:
+        while len(cases := self.stored_prefix(n)) < n:
             for image in tracked(f"Reading {self.folder}", self._images[:n]):
                 for file in _files(image):
                     if not self._shelf.get(self._name(file)):
-                        pixels = read_image(file, self.harness.task.size)
+                        pixels = pixels_of(file, self.harness.task.size)
                         self._shelf.put(self._name(file), {}, encode_png(pixels))
         return cases
 
@@ -70,18 +70,19 @@ class ListedCases:
             )
         targeted = self.targets_listed and any(i.target is not None for i in listing.images)
         for image in listing.images:
-            if image.label is None:
-                raise BenchError(f"{image.where}: The label is blank.")
             if targeted and image.target is None:
                 raise BenchError(f"{image.where}: The target is blank. Give all of them or none.")
         sources = set(task.source_indices)
-        if images := [image for image in listing.images if image.label in sources][self.rows]:
+        if images := [image for image in listing.images if image.required_label in sources][
+            self.rows
+        ]:
             return images
         raise BenchError(f"{self.folder} holds too few images of the task's source classes.")
 
     @cached_property
-    def _name(self) -> Callable[[Path], str]:
-        return cache(self.harness.store.content)
+    def _name(self) -> Callable[[ImageFile], str]:
+        content = cache(self.harness.store.content)
+        return lambda f: content(f) if isinstance(f, Path) else key_of(content(f.file), f.row)
 
     @cached_property
     def _shelf(self) -> Shelf:
@@ -102,5 +103,5 @@ class ListedCases:
         return Case(self.stream, index, 0, image.label, target, clean, mask, content)
 
 
-def _files(image: Listed) -> list[Path]:
+def _files(image: Listed) -> list[ImageFile]:
     return [image.file, image.mask] if image.mask else [image.file]

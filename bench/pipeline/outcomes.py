@@ -7,7 +7,7 @@ from functools import partial
 from ..keys import key_of
 from ..plugins.defense import Defended
 from ..plugins.metric import Outcome
-from ..tasks.schema import ClassifierSpec
+from ..tasks.models import ClassifierSpec
 from .defended import DefendedVictim, undefended
 from .harness import Harness
 from .images import Images

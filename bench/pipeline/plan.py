@@ -1,18 +1,19 @@
 """From a request to the steps of a run, each checked and none started."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import BenchError
 from ..output.progress import notify
 from ..plugins.chain import Chain, choose_chains
-from ..plugins.choice import Choice, choose, choose_all, control_of, distinct
+from ..plugins.choice import Choice, Labelled, choose, choose_all, control_of, distinct
 from ..tasks.schema import LISTED, UNTARGETED
 from .case_set import CaseSet, CaseSource
 from .defended import DefendedVictim
-from .harness import Harness, Victim
+from .harness import Harness
 from .images import AttackStep
 from .listed_cases import ListedCases
+from .prepare import Prepared
 from .request import MAX_CASES, Request
 from .sampled_cases import SampledCases
 
@@ -36,6 +37,13 @@ class Plan:
     """A control comes before the jobs that are compared with it."""
     metrics: list[Choice]
 
+    @property
+    def untrained(self) -> list[Prepared]:
+        """Each training that is still to do, once."""
+        steps = [job.step.prepared for job in self.jobs]
+        steps += [p for job in self.jobs for each in job.scored_by for p in each.prepared]
+        return list({step.file_name: step for step in steps if not step.is_ready()}.values())
+
 
 def plan(harness: Harness, request: Request) -> Plan:
     task, store = harness.task, harness.store
@@ -48,7 +56,8 @@ def plan(harness: Harness, request: Request) -> Plan:
         raise BenchError("--adaptive needs a defense to adapt to. Add --defense NAME.")
     if request.transfer and len(victims) == 1:
         raise BenchError(f"--transfer needs a second victim, and {task.name} has only one.")
-    chains = _available(harness, chains, victims[0])
+    attacks = _available(attacks, lambda a: harness.inputs(a.description.step.uses, victims[0]))
+    chains = _available(chains, lambda chain: DefendedVictim(harness, victims[0], chain).check())
 
     defended = {v.identity: [DefendedVictim(harness, v, c) for c in chains] for v in victims}
     everyone = [each for victim in victims for each in defended[victim.identity]]
@@ -84,17 +93,18 @@ def _controls(harness: Harness, attacks: Sequence[Choice]) -> dict[str, str]:
     return controls
 
 
-def _available(harness: Harness, chains: Sequence[Chain], victim: Victim) -> list[Chain]:
+def _available(choices: Sequence[Labelled], check: Callable[[Labelled], object]) -> list[Labelled]:
+    """Without those that came from `all` and lack a model or data."""
     available = []
-    for chain in chains:
+    for choice in choices:
         try:
-            DefendedVictim(harness, victim, chain).check()
+            check(choice)
         except BenchError as error:
-            if chain.by_name:
+            if choice.by_name:
                 raise
-            notify(f"Leaving out {chain.label}. {error}")
+            notify(f"Leaving out {choice.label}. {error}")
         else:
-            available.append(chain)
+            available.append(choice)
     return available
 
 

@@ -11,11 +11,13 @@ from ..keys import key_of
 from ..output.progress import notify, progress
 from ..plugins.base import Role
 from ..plugins.choice import Choice, choose
+from ..plugins.image_metric import Encode
 from ..store.entry import Entry
 from ..store.shelf import Shelf
 from .case_set import CaseSet
 from .harness import Harness, Victim
 from .held_out import held_out, held_out_identity, held_out_set
+from .listed_cases import ListedCases
 
 if TYPE_CHECKING:
     from ..models.weights import Tensors
@@ -112,8 +114,11 @@ class Prepared:
         shipped = self.harness.task.artifact(f"*-{self._key[:16]}.safetensors")
         return shipped or self._shelf.get(_NAME)
 
-    def _training_cases(self, n: int, attack: str | None) -> list[Case]:
+    def _training_cases(self, n: int, attack: str | None, folder: Path | None) -> list[Case]:
         """Given an attack, its images take the place of the clean ones."""
+        if folder:
+            listed = ListedCases(self.harness.as_filed, TRAINING, folder, False)
+            return listed.first(min(n, listed.default_n))
         cases = held_out_set(self.harness, TRAINING, n)
         if attack is None:
             return cases.cases
@@ -121,6 +126,11 @@ class Prepared:
         for case, reason in images.errors.items():
             raise BenchError(f"{attack} failed on training case {case}: {reason}")
         return [replace(case, clean=entry) for case, entry in images.entries.items()]
+
+    def _encoder(self, metric: str) -> Encode:
+        choice = choose("metric", metric, None, self.harness.store)
+        encoder: Encode = choice.plugin().encoder().load(self.harness.models.device)
+        return encoder
 
     def _train(self) -> None:
         import torch
@@ -138,6 +148,7 @@ class Prepared:
                 preparation.uses(),
                 report=report,
                 _cases=self._training_cases,
+                encoder=self._encoder,
                 checkpoint=checkpoint,
             )
             tensors = halved(dict(preparation.build(context)))

@@ -1,9 +1,9 @@
 """The arguments of a run, as the command line and Python both give them."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from ..errors import invalid
 
@@ -16,6 +16,7 @@ def _as_tuple(value: object) -> tuple[object, ...]:
     return () if value is None else (value,)
 
 
+_OneLine = Annotated[str, Field(pattern=r"^[^\n\r]+$", coerce_numbers_to_str=True)]
 OneOrMore = Annotated[tuple[Any, ...], BeforeValidator(_as_tuple)]
 
 
@@ -32,13 +33,27 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     data: Path | None
     save: Path | None
     device: str
-    precision: Literal["auto", "float32", "bfloat16"]
+    precision: Literal["auto", "float32", "bfloat16", "float16"]
     batch_size: int | None = Field(ge=1, le=512)
     cache: Path | None
+    compile: bool | None
+    slurm: bool
+    workers: int | None = Field(ge=1, le=1000)
+    sbatch: dict[Annotated[str, Field(pattern=r"^[a-z][a-z-]*$")], _OneLine]
+
+    @model_validator(mode="after")
+    def _has_a_cluster_for_its_workers(self) -> Self:
+        if (self.workers or self.sbatch) and not self.slurm:
+            raise ValueError("--workers and --sbatch go with --slurm. Here, use --device a,b")
+        return self
+
+    @property
+    def shards(self) -> int:
+        return self.workers or 4
 
     @classmethod
     def checked(cls, arguments: dict[str, Any]) -> "Request":
         try:
-            return cls.model_validate(arguments)
+            return cls.model_validate(arguments | {"sbatch": arguments["sbatch"] or {}})
         except ValidationError as error:
             raise invalid("Cannot run", error) from None

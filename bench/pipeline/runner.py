@@ -9,7 +9,7 @@ from ..plugins.spec import Spec
 from ..store.store import Store
 from ..tasks.load import load_task
 from .figures import measure
-from .harness import Harness
+from .harness import Harness, Tally, Victim
 from .held_out import check_disjoint
 from .outcomes import beside_control, judged, outcomes
 from .pairing import check_pairing
@@ -17,40 +17,74 @@ from .plan import Plan, plan
 from .quality import Quality
 from .request import Request
 from .results import Results, Row
+from .sanity import check_victim
 
 
-def run(request: Request) -> Results:
-    task, store = load_task(request.task), Store(request.cache)
-    if request.data and task.generator:
-        raise BenchError(f"{task.name} trains and calibrates on its own samples. Drop --data.")
-    harness = Harness(
-        task, store, request.device, request.precision, request.batch_size, request.data
-    )
-    planned = plan(harness, request)
-    if request.save:
-        check_destination(request.save)
-    quality = Quality(store, request.device, harness.batch_size, task)
+def run(request: Request, done_elsewhere: Tally | None = None) -> Results:
+    """In this process. `bench.cluster` spreads a run over several."""
+    harness, quality, planned = set_up(request, done_elsewhere)
     get_ready(harness, quality, planned)
 
     rows = list(rows_of(harness, quality, planned))
     victims = list(dict.fromkeys(row.victim for row in rows))
     rows.sort(key=lambda row: victims.index(row.victim))
     asked_for = {str(Spec.parse(metric)) for metric in request.metric if isinstance(metric, str)}
-    results = Results(task, request.seed, planned.metrics, rows, asked_for)
+    results = Results(harness.task, request.seed, planned.metrics, rows, asked_for)
     if request.save:
         save_images(results, request.save)
     return results
 
 
+def set_up(
+    request: Request, done_elsewhere: Tally | None = None, shard: tuple[int, int] = (0, 1)
+) -> tuple[Harness, Quality, Plan]:
+    """Checks the request, and computes nothing."""
+    task, store = load_task(request.task), Store(request.cache)
+    if request.data and task.generator:
+        raise BenchError(f"{task.name} trains and calibrates on its own samples. Drop --data.")
+    harness = Harness(
+        task,
+        store,
+        request.device,
+        request.precision,
+        request.batch_size,
+        request.data,
+        request.compile,
+        shard,
+        done_elsewhere or {},
+    )
+    planned = plan(harness, request)
+    if request.save:
+        check_destination(request.save)
+    return harness, Quality(store, request.device, harness.batch_size, task), planned
+
+
+def fetch_for(harness: Harness, quality: Quality, planned: Plan) -> bool:
+    """Downloads what the missing images need. Returns whether any are missing."""
+    defended = [each for job in planned.jobs for each in job.scored_by]
+    if not (needs := [roles for job in planned.jobs if (roles := job.step.needs()) is not None]):
+        return False
+    uses = {role for roles in (*needs, *(each.uses for each in defended)) for role in roles}
+    harness.fetch(uses, [each.victim for each in defended])
+    for metric in planned.metrics:
+        quality.check(metric)
+    for prepared in planned.untrained:
+        prepared.choice.plugin().preparation().fetch()
+    return True
+
+
 def get_ready(harness: Harness, quality: Quality, planned: Plan) -> None:
     """Everything that may fail, the quickest first, so that no attack's hours are wasted."""
+    fetch_for(harness, quality, planned)
     jobs = planned.jobs
     defended = [each for job in jobs for each in job.scored_by]
-    if needs := [roles for job in jobs if (roles := job.step.needs()) is not None]:
-        uses = {role for roles in (*needs, *(each.uses for each in defended)) for role in roles}
-        harness.fetch(uses, [each.victim for each in defended])
-        for metric in planned.metrics:
-            quality.check(metric)
+    victims = {each.victim.identity: each.victim for each in defended}
+    links = (link for each in defended for link in each.chain.links)
+    if harness.task.robust and any("robust" in link.description.step.uses for link in links):
+        robust = harness.task.robust
+        victims["robust"] = Victim("`robust`", str(harness.identity(robust)), robust)
+    for victim in victims.values():
+        check_victim(harness, victim, jobs[0].step.case_set)
     for job in jobs:
         check_pairing(job.step.attack, job.step.case_set.cases)
     if harness.data:

@@ -39,19 +39,25 @@ class SampledCases:
         """The artifact that holds the first cases ready-made."""
         return f"cases-{self.key[:16]}.safetensors"
 
-    def stored(self, n: int) -> list[Case] | None:
-        """The first n cases, if none is left to compute."""
+    def shipped_count(self) -> int:
+        from ..cases.shipped import read_cases
+
+        file = self.harness.task.artifact(self.file_name)
+        return len(read_cases(file)) if file else 0
+
+    def stored_prefix(self, n: int) -> list[Case]:
+        """The first n cases, or as many as are stored in a row."""
         cases = []
         for index in range(n):
             if not (entry := self._shelf.get(str(index))):
-                return None
+                break
             attempt, source = entry.record["attempt"], entry.record["source"]
             target = target_for(self.harness.task, self.stream, index, source)
             cases.append(Case(self.stream, index, attempt, source, target, entry))
         return cases
 
     def first(self, n: int) -> list[Case]:
-        while (cases := self.stored(n)) is None:
+        while len(cases := self.stored_prefix(n)) < n:
             self._draw([str(index) for index in range(n) if not self._shelf.get(str(index))])
         return cases
 

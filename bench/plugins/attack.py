@@ -34,6 +34,8 @@ class Terms:
 
     batched: bool = True
     """False hands over one case at a time, with torch's global generator seeded for it."""
+    refills: bool = False
+    """True hands over several batches at once, for `Stopping` to let in as others finish."""
     paired: bool = True
     """False says that its images do not start from the cases' clean ones."""
     control: dict[str, str] | None = None

@@ -36,6 +36,13 @@ class Parameters(BaseModel):
         """The models that this reads. Only these are handed over, and only these enter its key."""
         return set()
 
+    def budget(self, task: Task) -> Mapping[Role, float] | None:
+        """The most passes through each model, for one case or for all of a training.
+
+        Only `--dry-run` reads it. A backward pass counts as one more.
+        """
+        return None
+
     @field_validator("*", mode="before")
     @classmethod
     def _read_as_typed(cls, value: Any, info: ValidationInfo) -> Any:
@@ -61,6 +68,9 @@ class Preparation(Parameters):
     def taught_by(self) -> tuple[str, ...]:
         """The attacks, written as on the command line, whose images this learns from."""
         return ()
+
+    def fetch(self) -> None:
+        """Download what `build` needs beyond the task's models."""
 
     @abstractmethod
     def build(self, context: "TrainingContext") -> Mapping[str, "Tensor"]:

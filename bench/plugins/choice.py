@@ -93,8 +93,9 @@ def choose(
 
 def control_of(attack: Choice, task: Task, store: Store) -> Choice | None:
     """The unattacked counterpart that an attack asks to be shown beside."""
-    changes = attack.description.terms.control
-    return None if changes is None else with_params(attack, changes, task, store)
+    if (changes := attack.description.terms.control) is None:
+        return None
+    return replace(with_params(attack, changes, task, store), by_name=attack.by_name)
 
 
 def with_params(choice: Choice, changes: dict[str, str], task: Task | None, store: Store) -> Choice:

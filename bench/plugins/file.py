@@ -7,7 +7,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
-from ..errors import BenchError
+from ..errors import BenchError, MissingFileError
 from ..keys import key_of
 
 FILE_AND_NAME = re.compile(r"([^=]+?\.py):(\w+)")
@@ -29,7 +29,7 @@ class FilePoint:
             return None
         file = Path(match[1]).expanduser().resolve()
         if not file.is_file():
-            raise BenchError(f"{file} does not exist. Check the path.")
+            raise MissingFileError(file)
         # Last, so that the file finds its neighbours and they displace no library.
         if str(file.parent) not in sys.path:
             sys.path.append(str(file.parent))

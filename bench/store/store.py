@@ -5,7 +5,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from ..errors import BenchError
+from ..errors import MissingFileError
 from ..keys import file_digest, key_of, visible_files
 from .entry import FORMAT_VERSION
 from .shelf import Shelf
@@ -33,7 +33,7 @@ class Store:
             files = visible_files(path)
             return key_of({file.relative_to(path).as_posix(): self.content(file) for file in files})
         if not path.exists():
-            raise BenchError(f"{path} does not exist. Check the path.")
+            raise MissingFileError(path)
         stat = path.stat()
         if stat.st_size < _INDEXED_BYTES:
             return file_digest(path)

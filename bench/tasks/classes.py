@@ -26,6 +26,11 @@ def class_index(classes: Sequence[str], label: str) -> int:
     raise unknown("class", label, lookup)
 
 
+def plain_name(line: str) -> str:
+    """A class's first name, as a prompt would say it."""
+    return (_WORDNET_ID.sub("", line).split(",")[0].strip() or line).replace("_", " ")
+
+
 def _folded(name: str) -> str:
     return " ".join(name.replace("_", " ").casefold().split())
 

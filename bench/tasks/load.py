@@ -10,8 +10,9 @@ from ..plugins import registry
 from ..plugins.spec import Spec
 from ..toml_files import blaming, read_toml
 from .schema import Presets, Task
+from .section import WEIGHTS, placed
 
-_SET_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "confidence")
+_SET_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "confidence", "trust_victims")
 _AS_PRESETS = TypeAdapter(Presets)
 
 
@@ -62,8 +63,8 @@ def _presets(settings: dict[str, Any], section: str, folder: Path) -> Presets:
                 f"plugin under [{section}]", name, registry.installed(registry.SECTIONS[section])
             )
         for key, value in preset.items():
-            if isinstance(value, str) and value.startswith(("./", "../")):
-                preset[key] = str(folder / value)
+            if isinstance(value, str) and value.startswith(("./", "../", f"{WEIGHTS}/")):
+                preset[key] = str(placed(Path(value), folder))
     return presets
 
 
@@ -76,6 +77,8 @@ def _overlay(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         merged["victims"] = victims | {
             k: v for k, v in inherited["victims"].items() if k not in victims
         }
+    if isinstance(obtain := own.get("obtain"), dict):
+        merged["obtain"] = inherited["obtain"] | obtain
     for section in registry.SECTIONS:
         merged[section] = inherited[section] | {
             name: inherited[section].get(name, {}) | preset for name, preset in own[section].items()

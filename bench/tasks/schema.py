@@ -3,81 +3,20 @@
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    PrivateAttr,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
-from ..errors import unknown
+from ..errors import BenchError
 from .classes import class_index
+from .models import ClassifierSpec, GanSpec, GeneratorSpec, ModelSpec, Outputs
+from .section import Section, TaskPath, beside_task_file
 
 UNTARGETED = "none"
 RANDOM = "random"
 LISTED = "listed"
 
-
-def _beside_task_file(path: Path, info: ValidationInfo) -> Path:
-    folder: Path = info.context or Path.cwd()
-    return folder / path.expanduser()
-
-
-TaskPath = Annotated[Path, AfterValidator(_beside_task_file)]
 Presets = dict[str, dict[str, Any]]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    what: ClassVar[str] = "task setting"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _name_misspelt_keys(cls, values: object) -> object:
-        for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                raise unknown(cls.what, key, cls.model_fields)
-        return values
-
-
-class Pretrained(Section):
-    """Weights on the Hugging Face hub, or in a folder laid out the same way."""
-
-    hub: str | None = None
-    revision: str | None = Field(None, pattern="^[0-9a-f]{40}$")
-    folder: TaskPath | None = None
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.hub is None) == (self.folder is None):
-            raise ValueError("give either `hub` or `folder`")
-        return self
-
-
-class ClassifierSpec(Pretrained):
-    size: int = Field(ge=8, le=2048)
-    head: TaskPath | None = None
-
-
-class GeneratorSpec(Pretrained):
-    steps: int = Field(ge=2, le=1000)
-    t_max: int = Field(999, ge=1)
-    spacing: float = Field(1.0, ge=1, le=4)
-    clip: bool = True
-
-    @property
-    def timesteps(self) -> list[int]:
-        """The sampling grid, noisiest first. Spacing 1 is uniform and 2 is quadratic."""
-        fractions = ((step / self.steps) ** self.spacing for step in range(1, self.steps + 1))
-        grid = {max(round((self.t_max + 1) * fraction) - 1, 0) for fraction in fractions}
-        return sorted(grid, reverse=True)
 
 
 class Task(Section):
@@ -91,17 +30,20 @@ class Task(Section):
     targets: str | dict[str, str] = UNTARGETED
     confidence: float = Field(0.9, ge=0, lt=1)
     margin: float = Field(2.0, ge=0)
+    trust_victims: bool = False
+    imagenet_outputs: Outputs | None = None
+    obtain: dict[TaskPath, str] = Field(default_factory=dict)
     artifacts: TaskPath | None = None
     inherited_artifacts: tuple[TaskPath, ...] = ()
-    gan: TaskPath | None = None
+    gan: GanSpec | TaskPath | None = None
     generator: GeneratorSpec | None = None
     victims: dict[str, ClassifierSpec] = Field(min_length=1)
     auxiliary: ClassifierSpec | None = None
     robust: ClassifierSpec | None = None
     judges: dict[str, ClassifierSpec] = Field(min_length=1)
-    attacks: Presets = {}
-    defenses: Presets = {}
-    metrics: Presets = {}
+    attacks: Presets = Field(default_factory=dict)
+    defenses: Presets = Field(default_factory=dict)
+    metrics: Presets = Field(default_factory=dict)
 
     _as_filed: "Task | None" = PrivateAttr(None)
 
@@ -120,11 +62,35 @@ class Task(Section):
         others = {"auxiliary": self.auxiliary, "robust": self.robust}
         return self.victims | self.judges | {name: spec for name, spec in others.items() if spec}
 
-    def models(self, roles: Collection[str]) -> dict[str, Pretrained | Path | None]:
+    def models(self, roles: Collection[str]) -> dict[str, ModelSpec | Path | None]:
         """The task's model for each role that has a setting of its own."""
         return {
             role: getattr(self, role) for role in sorted(roles) if role not in ("victim", "cases")
         }
+
+    def keep_from_judges(self, model: ClassifierSpec) -> None:
+        """Refuse a model that attacks would receive, if a judge is built on the same one."""
+        for name, judge in self.judges.items():
+            if judge.shares_backbone_with(model):
+                raise BenchError(
+                    f"The judge {name!r} shares its backbone with {model.source}, which attacks "
+                    "receive. Choose another judge or model."
+                )
+
+    def url_of(self, file: Path) -> str | None:
+        url = self.obtain.get(file, "")
+        return url if url.startswith(("https://", "http://")) else None
+
+    def cure_for(self, missing: Path) -> str:
+        """How to get a file that the task names."""
+        task = self.as_filed.name
+        if url := self.url_of(missing):
+            return f"`bench fetch {task}` downloads it from {url}."
+        for name, spec in self.classifiers.items():
+            if missing in (spec.head, spec.weights) and not spec.factory:
+                command = f"bench train classifier {name} --task {task} --data DATA"
+                return self.obtain.get(missing, f"Check the path, or make it with `{command}`.")
+        return self.obtain.get(missing, "Check the path.")
 
     def artifact(self, pattern: str) -> Path | None:
         """A file in the task's `artifacts` folder, or in that of a task that it extends."""
@@ -153,7 +119,7 @@ class Task(Section):
         if not isinstance(classes, str):
             return classes
         try:
-            text = _beside_task_file(Path(classes), info).read_text(encoding="utf-8-sig")
+            text = beside_task_file(Path(classes), info).read_text(encoding="utf-8-sig")
         except OSError as error:
             raise ValueError(f"cannot read {error.filename}: {error.strerror}") from error
         return [line.strip() for line in text.splitlines() if line.strip()]
@@ -177,11 +143,6 @@ class Task(Section):
 
     @model_validator(mode="after")
     def _keeps_judges_from_attacks(self) -> Self:
-        reachable = [*self.victims.values(), *filter(None, [self.auxiliary, self.robust])]
-        for name, judge in self.judges.items():
-            if any((judge.hub, judge.folder) == (model.hub, model.folder) for model in reachable):
-                raise ValueError(
-                    f"judge {name!r} shares its backbone with a model that attacks receive. "
-                    "Choose another judge"
-                )
+        for model in [*self.victims.values(), *filter(None, [self.auxiliary, self.robust])]:
+            self.keep_from_judges(model)
         return self

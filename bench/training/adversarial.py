@@ -9,12 +9,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..data.dataset import Dataset
-from ..keys import seed_of
+from ..models.backbones import Preprocessing
 from ..models.classifier import Classifier
 from ..models.device import Hardware
 from ..models.weights import Tensors, halved
 from ..output.progress import tracked
 from .checkpoint import Checkpoint
+from .epochs import shuffled_steps
 
 _BATCH_SIZE = 128
 _PEAK_LR = 0.2
@@ -33,7 +34,7 @@ def robust_config(classes: int) -> dict[str, Any]:
 
 def train_robust(
     config: dict[str, Any],
-    size: int,
+    size: int | None,
     data: Dataset,
     eps: float,
     epochs: int,
@@ -48,29 +49,23 @@ def train_robust(
         zero_init_last=False,
         **config["model_args"],
     )
-    model = Classifier(backbone.to(memory_format=torch.channels_last), size).to(hardware.device)
+    steps_in = Preprocessing(size, **config["pretrained_cfg"])
+    model = Classifier(backbone.to(memory_format=torch.channels_last), steps_in).to(hardware.device)
     optimizer = torch.optim.SGD(
         model.parameters(), 0, momentum=0.9, weight_decay=5e-4, nesterov=True
     )
-    per_epoch = max(len(data) // _BATCH_SIZE, 1)
-    steps = epochs * per_epoch
 
     def loss(images: Tensor, labels: Tensor) -> Tensor:
         with hardware.autocast():
             return F.cross_entropy(model(images), labels)
 
-    for step in tracked(
-        "Adversarial training", range(checkpoint.resume(model=model, sgd=optimizer), steps)
-    ):
-        # Seeded by epoch and step, so that a resumed run draws what an unbroken one would.
-        epoch, position = divmod(step, per_epoch)
-        order = torch.randperm(len(data), generator=torch.Generator().manual_seed(epoch))
-        torch.manual_seed(seed_of(step))
-        images, labels = data.batch(order.split(_BATCH_SIZE)[position], hardware.device)
+    done = checkpoint.resume(model=model, sgd=optimizer)
+    steps = shuffled_steps("Adversarial training", data, _BATCH_SIZE, epochs, done, hardware.device)
+    for step, share, images, labels in steps:
         images = _augmented(images)
 
         # The first fifth is spent on clean images, which teach more for less than half the cost.
-        radius = eps * float(np.interp(step / steps, [0.2, 0.35], [0, 1]))
+        radius = eps * float(np.interp(share, [0.2, 0.35], [0, 1]))
         if radius:
             model.requires_grad_(False)
             delta = torch.empty_like(images).uniform_(-radius, radius).requires_grad_()
@@ -80,7 +75,7 @@ def train_robust(
             model.requires_grad_()
 
         optimizer.param_groups[0]["lr"] = _PEAK_LR * float(
-            np.interp(step / steps, [0, 0.15, 1], [0.01, 1, 0])
+            np.interp(share, [0, 0.15, 1], [0.01, 1, 0])
         )
         optimizer.zero_grad()
         loss(images, labels).backward()

@@ -9,7 +9,7 @@ from ..models.classifier import Classifier, load_classifier
 from ..models.device import Hardware
 from ..models.weights import Tensors, halved
 from ..output.progress import tracked
-from ..tasks.schema import ClassifierSpec
+from ..tasks.models import ClassifierSpec
 
 _WEIGHT_DECAY = 0.01
 _BATCH_SIZE = 25
@@ -20,7 +20,9 @@ def train_head(
 ) -> tuple[Tensors, dict[str, int]]:
     """The float16 head, and how many held-out images it labels correctly."""
     headless = spec.model_copy(update={"head": None})
-    features = _features(load_classifier(headless, hardware.dtype), fitted, hardware)
+    features = _features(
+        load_classifier(headless, hardware.with_wide_range().dtype), fitted, hardware
+    )
     head = halved(fit_logistic(features, fitted.labels, classes))
     # Tested as it will be scored: the stored head on a float32 backbone.
     features = _features(load_classifier(headless), held_out, hardware)

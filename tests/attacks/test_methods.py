@@ -9,60 +9,63 @@ from diffusers import DDIMScheduler
 
 from bench import to_image
 from tests.reference import diffusion_attack, guided, ugan
+from tests.reference.sampling import first_successes
 
 
-@pytest.fixture
-def scheduler(task_file):
-    scheduler = DDIMScheduler.from_pretrained(
-        task_file.parent / "unet", timestep_spacing="trailing"
-    )
-    scheduler.set_timesteps(5)
-    return scheduler
+def assert_same_rounds(offered, rounds, atol=2e-4):
+    torch.testing.assert_close(offered, [images for images, *_ in rounds], atol=atol, rtol=0)
 
 
-def assert_same_rounds(offered, row, expected, atol=2e-4):
-    torch.testing.assert_close(
-        [images[[row]] for images in offered], list(expected), atol=atol, rtol=0
-    )
+@pytest.mark.parametrize("stochastic", [False, True])
+def test_the_plain_step_is_diffusers_own(ddim, task_file, stochastic):
+    theirs = DDIMScheduler.from_pretrained(task_file.parent / "unet", timestep_spacing="trailing")
+    theirs.set_timesteps(5)
+    x, z = torch.randn(2, 1, 3, 16, 16)
+    for t in ddim.timesteps:
+        noise = z if stochastic else None
+        step = theirs.step(ddim.unet(x, t).sample, t, x, eta=stochastic, variance_noise=noise)
+        torch.testing.assert_close(ddim.reverse(x, t, noise), step.prev_sample, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("sampler", ["ddim", "ddpm"])
-def test_advdiff(set_up, offered, scheduler, sampler):
+def test_advdiff(set_up, offered, ddim, sampler):
     attack, batch, context = set_up(f"advdiff:sampler={sampler},a=0.1")
     list(attack.generate(batch(), context))
-    cases = batch()
-    for i in range(2):
-        case = (cases.noise[[i]], cases.target[i], cases.generators[i])
-        expected = guided.advdiff(context.generator.unet, scheduler, context.victim, *case, attack)
-        assert_same_rounds(offered, i, expected, atol=1e-3)
+    assert_same_rounds(offered, guided.advdiff(ddim, context.victim, batch(), attack), atol=1e-3)
 
 
 @pytest.mark.parametrize(
     "changes", ["norm=l2", "norm=linf,radius=0.1,sampler=ddim", "inpaint=true"]
 )
-def test_advdiffuser(set_up, offered, scheduler, changes):
+def test_advdiffuser(set_up, offered, ddim, changes):
     attack, batch, context = set_up(f"advdiffuser:passes=1,{changes}", n=4)
     list(attack.generate(batch(), context))
-    cases, models = batch(), (context.generator.unet, scheduler, context.victim)
+    cases = batch()
     masks = [
         guided.grad_cam(context.victim.network, cases.clean[[i]], cases.source[i]) for i in range(4)
     ]
     assert max(mask.max() for mask in masks) == 1
-    for i, mask in enumerate(masks):
-        case = (cases.noise[[i]], cases.target[i], cases.generators[i])
-        keep = mask if attack.inpaint else None
-        expected = guided.advdiffuser(*models, *case, attack, 1.0, keep, cases.clean[[i]])
-        assert ((offered[0][i] - expected).abs() > 1e-3).float().mean() < 0.005
+    keep = torch.cat(masks) if attack.inpaint else None
+    ((expected, *_),) = guided.advdiffuser(ddim, context.victim, cases, attack, 1.0, keep)
+    assert ((offered[0] - expected).abs() > 1e-3).float().mean((1, 2, 3)).max() < 0.005
 
 
 @pytest.mark.parametrize("eps_attack", [0, 0.1])
 def test_ugan(set_up, offered, eps_attack):
     attack, batch, context = set_up(f"ugan:eps_attack={eps_attack},lr=0.5,lambda1=5")
     list(attack.generate(batch(), context))
-    cases, models = batch(), (context.gan, context.victim, context.auxiliary)
-    for i in range(2):
-        case = (cases.source[[i]], cases.target[[i]], cases.generators[i])
-        assert_same_rounds(offered, i, ugan.search(*models, *case, attack))
+    models = (context.gan, context.victim, context.auxiliary)
+    assert_same_rounds(offered, ugan.search(*models, batch(), attack))
+
+
+def test_the_baselines_stopping_rule_keeps_the_same_images(set_up, ddim):
+    attack, batch, context = set_up("advdiff:a=0.1", n=8)
+    ours = {output.case: output for output in attack.generate(batch(), context)}
+    cases = batch()
+    rounds = guided.advdiff(ddim, context.victim, cases, attack)
+    kept = first_successes(rounds, context.victim, cases, context.margin)
+    assert len({output.notes["rounds"] for output in ours.values()}) > 1
+    torch.testing.assert_close([ours[i].image for i in range(8)], list(kept), atol=1 / 255, rtol=0)
 
 
 def test_ugans_projection_recovers_an_image_that_the_gan_can_draw(set_up):
@@ -90,12 +93,10 @@ def test_diffusion_attack(set_up, offered):
     mask = torch.zeros(2, 1, 16, 16, dtype=torch.bool)
     mask[0, :, 3:12, 5:], mask[1, :, :7] = True, True
     list(attack.generate(replace(batch(), mask=mask), context))
-    cases = batch()
+    cases = replace(batch(), mask=mask)
     styles = to_image(context.generator.sample(cases.randn(3, 16, 16)))
-    for i in range(2):
-        case = (cases.clean[[i]], mask[[i]], styles[[i]], cases.target[[i]])
-        expected = diffusion_attack.attack(context.auxiliary.network, context.victim, *case, attack)
-        assert_same_rounds(offered, i, expected, atol=2e-3)
+    models = (context.auxiliary.network, context.victim)
+    assert_same_rounds(offered, diffusion_attack.attack(*models, cases, styles, attack), atol=2e-3)
 
 
 @pytest.mark.parametrize("name", ["fgsm", "pgd", "mifgsm"])

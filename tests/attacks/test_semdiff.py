@@ -5,9 +5,9 @@ import torch
 from diffusers import DDIMScheduler
 from safetensors.torch import save_file
 
-from bench import BenchError
+from bench import BenchError, Clip
 from bench.attacks.semdiff.attack import SemDiff
-from bench.attacks.semdiff.directions import Clip, TextDirection
+from bench.attacks.semdiff.directions import TextDirection
 from bench.attacks.semdiff.editing import AttributeSettings
 from bench.attacks.semdiff.sampler import Sampler
 from bench.attacks.semdiff.transforms import TRANSFORMS
@@ -21,7 +21,8 @@ from tests.reference import semdiff as reference
 def test_zero_weights_without_boost_equal_diffusers_ddim(set_up, task_file, layer):
     attack, batch, context = set_up(f"semdiff:layer={layer}")
     cases = batch()
-    images = Sampler(attack, 0, cases, context).sample(cases, [0, 1], torch.zeros(2, 2, 2, 1, 1))
+    sampler = Sampler(attack, 0, context)
+    images = sampler.sample(cases, sampler.starts(cases), torch.zeros(2, 2, 2, 1, 1))
 
     folder = task_file.parent / "unet"
     scheduler = DDIMScheduler.from_pretrained(folder, timestep_spacing="trailing")
@@ -33,29 +34,37 @@ def test_zero_weights_without_boost_equal_diffusers_ddim(set_up, task_file, laye
     torch.testing.assert_close(images, cases.clean, atol=0.51 / 255, rtol=0)
 
 
-@pytest.mark.parametrize("changes", ["layer=0", "layer=1,lambda1=2", "guide=latent"])
-def test_passes_agree_with_plain_algorithm_2(set_up, offered, changes):
+@pytest.mark.parametrize(
+    "changes",
+    [
+        "layer=0",
+        "layer=1,lambda1=2",
+        "guide=latent",
+        "guide=image,regions=2,relative=true,embed_target=true",
+    ],
+)
+def test_passes_agree_with_plain_algorithm_2(set_up, offered, ddim, changes):
     attack, batch, context = set_up(f"semdiff:{changes}")
     outputs = list(attack.generate(batch(), context))
 
-    cases, generator = batch(), context.generator
-    models = (
-        generator.unet,
-        generator.alphas,
-        generator.timesteps,
-        context.victim,
-        context.auxiliary,
-    )
-    for i, output in enumerate(outputs):
-        case = (cases.noise[[i]], cases.source[[i]], cases.target[[i]], cases.generators[i])
-        passes = list(reference.search(*models, context.prepared, *case, attack))
-        for ours, (theirs, _) in zip(offered, passes, strict=True):
-            torch.testing.assert_close(ours[[i]], theirs, atol=2e-4, rtol=0)
-        assert output.notes["mean_weight"] == pytest.approx(passes[-1][1], abs=1e-4)
+    models, weights = (ddim, context.victim, context.auxiliary, context.prepared), []
+    passes = [images for images, *_ in reference.search(*models, batch(), attack, weights)]
+    torch.testing.assert_close(offered, passes, atol=2e-4, rtol=0)
+    noted = [output.notes["mean_weight"] for output in outputs]
+    assert noted == pytest.approx(weights[-1].tolist(), abs=1e-4)
     assert (offered[0] - offered[-1]).abs().max() > 0.01
 
 
-def test_training_agrees_with_plain_algorithm_1(set_up, harness):
+@pytest.mark.parametrize("layer", [0, 1, 2])
+def test_the_plain_split_of_the_unet_equals_a_hook_on_its_own_forward(ddim, layer):
+    unet, x = ddim.unet, torch.randn(2, 3, 16, 16)
+    plain, shifted = reference.both_noises(unet, x, 599, layer, lambda h, time: h.sin())
+    torch.testing.assert_close(plain, unet(x, 599).sample)
+    [unet.mid_block, *unet.up_blocks][layer].register_forward_hook(lambda _, __, h: h + h.sin())
+    torch.testing.assert_close(shifted, unet(x, 599).sample)
+
+
+def test_training_agrees_with_plain_algorithm_1(set_up, harness, ddim):
     attack, _, context = set_up("semdiff:attributes=fog,train_cases=2,train_batch=1")
     generator = context.generator
     cases = Batch.of(SampledCases(harness, TRAINING).first(2), context.device)
@@ -64,10 +73,9 @@ def test_training_agrees_with_plain_algorithm_1(set_up, harness):
         weights = dict(attack.new_functions(features, context).named_parameters())
     untrained = weights["0.last.weight"].detach().clone()
 
-    models = (generator.unet, generator.alphas, generator.timesteps, context.victim)
     for i in range(2):
         case = (cases.noise[[i]], cases.target[[i]])
-        reference.train(*models, weights, TRANSFORMS["fog"], *case, attack)
+        reference.train(ddim, context.victim, weights, TRANSFORMS["fog"], *case, attack)
     torch.testing.assert_close(dict(context.prepared), weights, atol=1e-3, rtol=1e-3)
     assert (weights["0.last.weight"] - untrained).abs().max() > 0.01
 
@@ -86,7 +94,8 @@ def test_line_search_raises_one_weight_by_equal_steps(set_up, offered):
     outputs = list(attack.generate(batch(), context))
     weights = torch.zeros(2, 2, 2, 1, 1)
     weights[:, :, 1] = -0.75
-    expected = Sampler(attack, 0, batch(), context).sample(batch(), [0, 1], weights)
+    sampler = Sampler(attack, 0, context)
+    expected = sampler.sample(batch(), sampler.starts(batch()), weights)
     torch.testing.assert_close(offered[-1], expected)
     assert outputs[0].notes == {"rounds": 3, "mean_weight": 0.75}
 

@@ -16,7 +16,5 @@ def test_forward_and_backward_passes_are_each_charged():
 
 def test_attention_is_counted_on_a_cpu():
     meter = Meter()
-    meter.run(
-        "attention", lambda x: F.scaled_dot_product_attention(x, x, x), torch.ones(1, 2, 6, 8)
-    )
+    meter.run(lambda x: F.scaled_dot_product_attention(x, x, x), torch.ones(1, 2, 6, 8))
     assert meter.flops == 2 * (2 * 2 * 6 * 6 * 8)

@@ -2,8 +2,6 @@
 
 import pytest
 
-from bench.models import weights
-
 
 def assert_refused(result, message, cache):
     assert (result.exit_code, result.stdout) == (2, "")
@@ -81,13 +79,13 @@ def test_in_a_task_file(cli, cache, own_task, old, new, message):
 def test_a_model_that_cannot_be_downloaded_names_the_file_to_fetch(
     cli, cache, monkeypatch, tmp_path
 ):
-    def download(repository, file, revision):
+    def download(repository, file, revision, local_files_only):
         if "vgg16" in repository:
             raise OSError("403 Forbidden")
         return tmp_path / file
 
-    monkeypatch.setattr(weights, "hf_hub_download", download)
-    command = "hf download timm/vgg16.tv_in1k config.json model.safetensors --revision b8d8aa2"
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    command = "hf download timm/vgg16.tv_in1k --revision b8d8aa2"
     assert_refused(cli("run", "--attack", "semdiff"), command, cache)
 
 

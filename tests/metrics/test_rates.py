@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench import Outcome, Unavailable
-from bench.metrics.intervals import mean, proportion
+from bench import Outcome, Unavailable, proportion
+from bench.metrics.intervals import mean
 from bench.metrics.mean_weight import MeanWeight
 from bench.metrics.rates import Accuracy, Asr, ValidAsr
 

@@ -1,75 +1,74 @@
-"""AdvDiff and AdvDiffuser written plainly, for one targeted case, on diffusers' own DDIM step."""
+"""AdvDiff and AdvDiffuser written plainly."""
 
 import torch
 
-
-def log_p(victim, x, target):
-    return victim(((x + 1) / 2).clamp(0, 1)).log_softmax(1)[0, target]
+from tests.reference.sampling import image, lead, randn, summed_loss
 
 
 def gradient(victim, x, target):
+    """∇ log p(target | x), and the logits."""
     x = x.detach().requires_grad_()
-    return torch.autograd.grad(log_p(victim, x, target), x)[0]
+    logits = victim(image(x))
+    return -torch.autograd.grad(summed_loss(logits, target), x)[0], logits.detach()
 
 
-def reverse(unet, scheduler, x, t, rng, stochastic):
-    noise = torch.randn(x.shape, generator=rng) if stochastic else None
-    return scheduler.step(
-        unet(x, t).sample, t, x, eta=float(stochastic), variance_noise=noise
-    ).prev_sample
+def reverse(ddim, x, t, cases, p):
+    stochastic = t <= p.t_start and p.sampler == "ddpm"
+    return ddim.reverse(x, t, randn(cases, *x.shape[1:]) if stochastic else None)
 
 
-def alphas(scheduler, t):
-    """ᾱ at t and at the step that follows it."""
-    following = t - 1000 // len(scheduler.timesteps)
-    return scheduler.alphas_cumprod[t], scheduler.alphas_cumprod[
-        following
-    ] if following >= 0 else 1.0
-
-
-def advdiff(unet, scheduler, victim, start, target, rng, p):
-    """Yields each pass's image."""
+def advdiff(ddim, victim, cases, p):
+    start = cases.noise
     for _ in range(p.passes):
         x = start
-        for t in scheduler.timesteps:
-            x = reverse(unet, scheduler, x, t, rng, t <= p.t_start and p.sampler == "ddpm")
-            if scheduler.timesteps[-1] < t <= p.t_start:
-                now, then = alphas(scheduler, t)
-                variance = (1 - then) / (1 - now) * (1 - now / then)
-                scale = p.s_ddim if p.sampler == "ddim" else p.s_ddpm * variance
-                x = x + scale * gradient(victim, x, target)
-        start = start + p.a * gradient(victim, x, target)
-        yield ((x + 1) / 2).clamp(0, 1)
+        for t in ddim.timesteps:
+            x = reverse(ddim, x, t, cases, p)
+            if ddim.timesteps[-1] < t <= p.t_start:
+                scale = p.s_ddim if p.sampler == "ddim" else p.s_ddpm * ddim.variance(t)
+                x = x + scale * gradient(victim, x, cases.target)[0]
+        towards, logits = gradient(victim, x, cases.target)
+        start = start + p.a * towards
+        yield image(x), logits, None
 
 
-def advdiffuser(unet, scheduler, victim, x, target, rng, p, margin, keep=None, clean=None):
-    """One pass's image."""
-    for t in scheduler.timesteps:
-        x = reverse(unet, scheduler, x, t, rng, t <= p.t_start and p.sampler == "ddpm")
-        if t > p.t_start:
-            continue
-        now, then = alphas(scheduler, t)
-        centre, radius = x, p.radius * (1 - now / then)
-        for _ in range(p.steps):
-            first, second = victim(((x + 1) / 2).clamp(0, 1))[0].topk(2).values
-            if victim(((x + 1) / 2).clamp(0, 1)).argmax() == target and first - second >= margin:
-                break
-            g = gradient(victim, x, target)
-            if p.norm == "linf":
-                x = centre + (x + 2 * radius / p.steps * g.sign() - centre).clamp(-radius, radius)
-            else:
-                delta = x + 2 * radius / p.steps * g / g.norm() - centre
-                x = centre + delta * min(1, radius / delta.norm())
-        if keep is not None:
-            noised = then**0.5 * (2 * clean - 1) + (1 - then) ** 0.5 * torch.randn(
-                x.shape, generator=rng
-            )
-            x = keep * noised + (1 - keep) * x
-    return ((x + 1) / 2).clamp(0, 1)
+def advdiffuser(ddim, victim, cases, p, margin, keep=None):
+    for _ in range(p.passes):
+        x = cases.noise
+        for t in ddim.timesteps:
+            x = reverse(ddim, x, t, cases, p)
+            if t > p.t_start:
+                continue
+            now, then = ddim.alphas_at(t)
+            x = pgd(victim, x, p.radius * (1 - now / then), cases.target, p, margin)
+            if keep is not None:
+                noised = then**0.5 * (2 * cases.clean - 1)
+                noised = noised + (1 - then) ** 0.5 * randn(cases, *x.shape[1:])
+                x = keep * noised + (1 - keep) * x
+        yield image(x), None, None
+
+
+def pgd(victim, centre, radius, target, p, margin):
+    delta = torch.zeros_like(centre)
+    for _ in range(p.steps):
+        g, logits = gradient(victim, centre + delta, target)
+        short = lead(logits, target) < margin
+        if not short.any():
+            break
+        if p.norm == "linf":
+            moved = (delta + 2 * radius / p.steps * g.sign()).clamp(-radius, radius)
+        else:
+            moved = delta + 2 * radius / p.steps * g / lengths(g)
+            moved = moved * (radius / lengths(moved)).clamp(max=1)
+        delta = torch.where(short[:, None, None, None], moved, delta)
+    return centre + delta
+
+
+def lengths(batch):
+    return batch.flatten(1).norm(dim=1).clamp(min=1e-20)[:, None, None, None]
 
 
 def grad_cam(classifier, image, label):
-    """For a ResNet whose last convolution is the shortcut of layer4."""
+    """For one image, and a ResNet whose last convolution is the shortcut of layer4."""
     seen = []
     hook = (
         classifier.backbone.layer4[-1]

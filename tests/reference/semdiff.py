@@ -1,94 +1,115 @@
-"""SemDiff's two algorithms written plainly: one case, whole UNet passes, nothing reused."""
-
-from math import sqrt
+"""SemDiff's two algorithms written plainly. One encoder pass serves both decodings of a step."""
 
 import torch
 import torch.nn.functional as F
 
-
-def noise_of(unet, x, t, layer, shift_of=None):
-    """ε(x_t), or ε(x_t | Δh) through a hook on the layer."""
-    if shift_of is None:
-        return unet(x, t).sample
-    time = unet.time_embedding(unet.time_proj(torch.tensor([t])))
-    block = [unet.mid_block, *unet.up_blocks][layer]
-    hook = block.register_forward_hook(lambda _, __, h: h + shift_of(h, time))
-    try:
-        return unet(x, t).sample
-    finally:
-        hook.remove()
+from tests.reference.sampling import image, randn, summed_loss
 
 
-def function(weights, i, h, time):
+def both_noises(unet, x, t, layer, shift_of):
+    """ε(x_t) and ε(x_t | Δh)."""
+    time = unet.time_embedding(unet.time_proj(torch.full((len(x),), t, device=x.device)))
+    skips = (h := unet.conv_in(x),)
+    for block in unet.down_blocks:
+        h, outputs = block(h, time)
+        skips += outputs
+
+    def ascend(h, skips, blocks):
+        for block in blocks:
+            h, skips = block(h, skips[-len(block.resnets) :], time), skips[: -len(block.resnets)]
+        return h, skips
+
+    h, skips = ascend(unet.mid_block(h, time), skips, unet.up_blocks[:layer])
+    lasts = (ascend(each, skips, unet.up_blocks[layer:])[0] for each in (h, h + shift_of(h, time)))
+    return [unet.conv_out(unet.conv_act(unet.conv_norm_out(last)))[:, :3] for last in lasts]
+
+
+def function(weights, i, h, time, target, p):
     """F_i(h, t)."""
     layer = {
         name: (weights[f"{i}.{name}.weight"], weights[f"{i}.{name}.bias"])
         for name in ("first", "time", "norm", "last")
     }
-    hidden = F.conv2d(h, *layer["first"]) + F.linear(F.silu(time), *layer["time"])[..., None, None]
+    unit = h.std((1, 2, 3), keepdim=True) if p.relative else 1
+    condition = F.linear(F.silu(time), *layer["time"])
+    if p.embed_target:
+        condition = condition + weights[f"{i}.target.weight"][target]
+    hidden = F.conv2d(h / unit, *layer["first"]) + condition[..., None, None]
     hidden = F.group_norm(hidden, min(32, h.shape[1]), *layer["norm"], eps=1e-6)
-    return F.conv2d(F.silu(hidden), *layer["last"])
+    return unit * F.conv2d(F.silu(hidden), *layer["last"])
 
 
-def predicted(x, noise, alpha):
-    return ((x - sqrt(1 - alpha) * noise) / sqrt(alpha)).clamp(-1, 1)
-
-
-def image(sample):
-    return ((sample + 1) / 2).clamp(0, 1)
-
-
-def train(unet, alphas, timesteps, victim, weights, transform, x, target, p):
+def train(ddim, victim, weights, transform, x, target, p):
     """Algorithm 1 for attribute 0 and one sample, by SGD. Changes `weights` in place."""
     x_source = x
-    for t, following in zip(timesteps, [*timesteps[1:], None], strict=True):
-        now, then = alphas[t], 1.0 if following is None else alphas[following]
-        noise, noise_source = noise_of(unet, x, t, p.layer), noise_of(unet, x_source, t, p.layer)
-        p_edit, p_source = predicted(x, noise, now), predicted(x_source, noise_source, now)
-        if p.t_start >= t >= p.t_edit:
-            shifted = noise_of(unet, x, t, p.layer, lambda h, time: function(weights, 0, h, time))
-            p_edit = predicted(x, shifted, now)
-            change = (image(p_edit) - image(p_source)).flatten()
-            wanted = (transform(image(p_source)).clamp(0, 1) - image(p_source)).flatten()
-            loss = 1 - change @ wanted / (change.norm() * wanted.norm())
-            loss = loss + p.lambda_reg * (p_edit - p_source).abs().mean()
-            loss = loss + p.lambda_adv * F.cross_entropy(victim(image(p_edit)), target)
-            gradients = torch.autograd.grad(loss, list(weights.values()))
-            for weight, gradient in zip(weights.values(), gradients, strict=True):
-                weight.data -= p.train_lr * gradient
-        x = sqrt(then) * p_edit.detach() + sqrt(1 - then) * noise
-        x_source = sqrt(then) * p_source + sqrt(1 - then) * noise_source
+    for t in ddim.timesteps:
+        noise_source = ddim.unet(x_source, t).sample
+        p_source = ddim.predicted(x_source, noise_source, t)
+        x_source = ddim.step(p_source, noise_source, t)
+        if not p.t_start >= t >= p.t_edit:
+            x = ddim.reverse(x, t)
+            continue
+        noise, shifted = both_noises(
+            ddim.unet, x, t, p.layer, lambda h, time: function(weights, 0, h, time, target, p)
+        )
+        p_edit = ddim.predicted(x, shifted, t)
+        change = (image(p_edit) - image(p_source)).flatten()
+        wanted = (transform(image(p_source)).clamp(0, 1) - image(p_source)).flatten()
+        loss = 1 - change @ wanted / (change.norm() * wanted.norm())
+        loss = loss + p.lambda_reg * (p_edit - p_source).abs().mean()
+        loss = loss + p.lambda_adv * F.cross_entropy(victim(image(p_edit)), target)
+        gradients = torch.autograd.grad(loss, list(weights.values()))
+        for weight, gradient in zip(weights.values(), gradients, strict=True):
+            weight.data -= p.train_lr * gradient
+        x = ddim.step(p_edit.detach(), noise, t)
 
 
-def search(unet, alphas, timesteps, victim, auxiliary, weights, x_start, source, target, rng, p):
-    """Algorithm 2 without its stopping rule. Yields the image and mean |w| of each pass."""
-    edited = [t for t in timesteps if p.t_start >= t >= p.t_edit]
-    first = p.init_std * torch.randn(len(edited), len(p.attributes), generator=rng)
-    w = {t: row.clone().requires_grad_() for t, row in zip(edited, first, strict=True)}
+def search(ddim, victim, auxiliary, weights, cases, p, mean_weights=None):
+    """Algorithm 2 without its stopping rule. Each pass adds its mean |w| to `mean_weights`."""
+    edited = [t for t in ddim.timesteps if (p.t_start or t) >= t >= p.t_edit]
+    first = p.init_std * randn(cases, len(edited), len(p.attributes), 1, 1)
+    w = {
+        t: first[:, step].repeat(1, 1, p.regions, p.regions).requires_grad_()
+        for step, t in enumerate(edited)
+    }
     optimizers = {t: torch.optim.Adam([w[t]], p.lr, (p.momentum, 0.999)) for t in edited}
+
+    def classifier_loss(seen):
+        loss = summed_loss(victim(seen), cases.target)
+        return loss + p.lambda1 * summed_loss(auxiliary(seen), cases.source)
+
+    def update(t, loss):
+        optimizers[t].zero_grad()
+        (loss + p.lambda2 * w[t].abs().mean((2, 3)).sum()).backward()
+        optimizers[t].step()
+
     for _ in range(p.passes):
-        x, mean_weight = x_start, torch.stack(list(w.values())).abs().mean().item()
-        for t, following in zip(timesteps, [*timesteps[1:], None], strict=True):
-            now, then = alphas[t], 1.0 if following is None else alphas[following]
-            noise = shifted = noise_of(unet, x, t, p.layer)
-            sigma = z = 0
-            if t in edited:
+        x, predictions = cases.noise, {}
+        if mean_weights is not None:
+            mean_weights.append(torch.cat(list(w.values()), 1).detach().abs().mean((1, 2, 3)))
+        for t in ddim.timesteps:
+            if t not in edited:
+                boosted = t < min(p.t_boost, edited[-1])
+                x = ddim.reverse(x, t, randn(cases, *x.shape[1:]) if boosted else None)
+                continue
 
-                def shift_of(h, time, t=t):
-                    return sum(w_i * function(weights, i, h, time) for i, w_i in enumerate(w[t]))
+            def shift_of(h, time, t=t):
+                maps = F.interpolate(w[t], h.shape[-2:], mode="bilinear").split(1, dim=1)
+                return sum(
+                    m * function(weights, i, h, time, cases.target, p) for i, m in enumerate(maps)
+                )
 
-                shifted = noise_of(unet, x, t, p.layer, shift_of)
-            elif t < p.t_boost:
-                sigma = sqrt((1 - then) / (1 - now)) * sqrt(1 - now / then)
-                z = torch.randn(x.shape, generator=rng)
-            p_edit = predicted(x, shifted, now)
-            x = sqrt(then) * p_edit + sqrt(1 - then - sigma**2) * noise + sigma * z
-            if t in edited:
-                seen = image(x if p.guide == "latent" else p_edit)
-                loss = F.cross_entropy(victim(seen), target)
-                loss = loss + p.lambda1 * F.cross_entropy(auxiliary(seen), source)
-                optimizers[t].zero_grad()
-                (loss + p.lambda2 * w[t].abs().sum()).backward()
-                optimizers[t].step()
+            noise, shifted = both_noises(ddim.unet, x, t, p.layer, shift_of)
+            p_edit = ddim.predicted(x, shifted, t)
+            x = ddim.step(p_edit, noise, t)
+            if p.guide == "image":
+                predictions[t] = image(p_edit)
+            else:
+                update(t, classifier_loss(image(x if p.guide == "latent" else p_edit)))
             x = x.detach()
-        yield image(x), mean_weight
+        if predictions:
+            finished = image(x).requires_grad_()
+            (gradient,) = torch.autograd.grad(classifier_loss(finished), finished)
+            for t, predicted in predictions.items():
+                update(t, (predicted * gradient).sum())
+        yield image(x), None, None

@@ -1,0 +1,56 @@
+"""`bench fetch`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import click
+
+from ..errors import BenchError
+from ..pipeline.harness import Harness
+from ..store.store import Store
+from ..tasks.load import load_task
+from . import options
+
+
+@click.command()
+@click.argument("task", default="cifar10")
+@click.option("--attack", multiple=True, metavar=options.SPEC, help="Also what this one needs.")
+@click.option("--metric", multiple=True, metavar=options.SPEC, help="Also what this one needs.")
+@click.option("--victim", multiple=True, metavar="NAME", help="Also this one, such as timm:NAME.")
+@click.option(
+    "--data", multiple=True, type=Path, help="Also this data set, as hub:OWNER/NAME/SPLIT."
+)
+@options.cache
+def fetch(
+    task: str,
+    attack: tuple[str, ...],
+    metric: tuple[str, ...],
+    victim: tuple[str, ...],
+    data: tuple[Path, ...],
+    cache: Path | None,
+) -> None:
+    """Download and check all that TASK needs, so that runs work with no network.
+
+    It says what has to be fetched by hand or trained, and then exits 1. [default: cifar10]
+    """
+    harness = Harness(load_task(task), Store(cache), "cpu", "float32")
+
+    from ..pipeline.supplies import supplies
+
+    missing = 0
+    for name, obtain in supplies(harness, attack, metric, victim, data):
+        try:
+            with redirect_stdout(sys.stderr):
+                obtain()
+        except BenchError as error:
+            missing += 1
+            click.echo(
+                f"MISSING {name}\n" + "\n".join(f"        {li}" for li in str(error).split("\n"))
+            )
+        else:
+            click.echo(f"ok      {name}")
+    if missing:
+        click.echo(f"{missing} are missing. Runs that do not use them work already.")
+        sys.exit(1)
+    click.echo("Runs now need no network.")

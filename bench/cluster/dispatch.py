@@ -1,0 +1,31 @@
+"""Chooses where a run's work is done."""
+
+from ..errors import BenchError
+from ..pipeline import runner
+from ..pipeline.request import Request
+from ..pipeline.results import Results
+from .devices import attack_on, devices_of
+
+
+def run(request: Request) -> Results:
+    devices = devices_of(request.device)
+    if not request.slurm and len(devices) == 1:
+        return runner.run(request.model_copy(update={"device": devices[0]}))
+    named = (*request.attack, *request.defense, *request.metric, *request.victim)
+    if not all(isinstance(item, str) for item in named):
+        raise BenchError("A live object cannot go to other processes. Name it as file.py:Name.")
+    if request.slurm and request.device not in ("auto", "cpu", "cuda"):
+        raise BenchError("Slurm gives each worker its device. Use --workers, and drop --device.")
+
+    # Mistakes and downloads come first, and here: compute nodes may have no network.
+    here = request.model_copy(update={"device": "cpu" if request.slurm else devices[0]})
+    harness, quality, planned = runner.set_up(here)
+    if not runner.fetch_for(harness, quality, planned):
+        return runner.run(here)
+    # Workers must use this cache, whatever their own environment says.
+    request = request.model_copy(update={"cache": harness.store.folder})
+    if request.slurm:
+        from .slurm import run_on_slurm
+
+        return runner.run(here, run_on_slurm(request))
+    return runner.run(here, attack_on(devices, request))

@@ -1,0 +1,103 @@
+"""`--slurm`: a job that prepares, an array of shards that attack, and a job that scores."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import submitit
+
+from ..errors import BenchError
+from ..output.progress import notify
+from ..pipeline.harness import Tally
+from ..pipeline.request import Request
+from .stages import Stage, run_stage, total
+
+LOGS = Path("bench-slurm")
+_DEFAULTS = {"time": "4:00:00", "cpus-per-task": "4", "mem": "32G"}
+_MOST_REQUEUES = 100
+_POLL_SECONDS = 2
+
+
+class _Resumable(submitit.helpers.Checkpointable):
+    """On a timeout or preemption it is queued again. The cache holds all of its state."""
+
+    def __call__(self, stage: Stage, request_json: str, shard: int, shards: int) -> Tally | str:
+        try:
+            return run_stage(stage, request_json, shard, shards)
+        except BenchError as error:
+            if stage == "prepare":
+                raise  # Slurm then drops the jobs that wait for this one.
+            return str(error)
+
+
+def run_on_slurm(request: Request) -> Tally:
+    """The three are submitted at once, so the run goes on if this process ends."""
+    if not shutil.which("sbatch"):
+        raise BenchError("--slurm needs `sbatch`, which is not here. Run it on a login node.")
+    LOGS.mkdir(exist_ok=True)
+    # Private to the user and outside the cache, because submitit passes its calls as pickles.
+    folder = Path(tempfile.mkdtemp(prefix="run-", dir=LOGS.absolute()))
+    text, shards = request.model_dump_json(), request.shards
+
+    work = _Resumable()  # type: ignore[no-untyped-call]
+
+    def submit(stage: Stage, count: int, dependency: str | None) -> list[Any]:
+        executor = submitit.SlurmExecutor(folder, _MOST_REQUEUES, python=f"{sys.executable} -P")
+        gpu = {} if request.device == "cpu" else {"gres": "gpu:1"}
+        waits = {"dependency": dependency, "kill-on-invalid-dep": "yes"} if dependency else {}
+        options = _DEFAULTS | gpu | request.sbatch | waits
+        executor.update_parameters(job_name=f"bench-{stage}", additional_parameters=options)
+        calls = [(stage, text, shard, count) for shard in range(count)]
+        try:
+            return list(executor.map_array(work, *zip(*calls, strict=True)))
+        except submitit.core.utils.FailedJobError as error:
+            raise BenchError(f"Slurm refused the job. Check --sbatch. {error}".strip()) from error
+
+    prepare = submit("prepare", 1, None)
+    attack = submit("attack", shards, f"afterok:{_id_of(prepare)}")
+    score = submit("score", 1, f"afterok:{_id_of(prepare)},afterany:{_id_of(attack)}")
+    ids = [_id_of(jobs) for jobs in (prepare, attack, score)]
+    notify(
+        f"Submitted jobs {', '.join(ids)}, with logs in {folder}. They go on if you stop waiting: "
+        f"`scancel {' '.join(ids)}` stops them."
+    )
+    _wait_for(ids)
+    _outcome(prepare[0])
+    tallies: list[Tally] = []
+    for job in attack:
+        try:
+            tallies.append({key: (generated, {}) for key, (generated, _) in _outcome(job).items()})
+        except BenchError as error:
+            notify(f"{error}\nIts finished cases were kept, and the last job took over the rest.")
+    return total([*tallies, _outcome(score[0])])
+
+
+def _id_of(jobs: list[Any]) -> str:
+    return str(jobs[0].job_id).partition("_")[0]
+
+
+def _wait_for(ids: list[str]) -> None:
+    """By squeue, since submitit's own waiting needs an accounting database."""
+    pause = float(_POLL_SECONDS)
+    while True:
+        command = ["squeue", "--me", "--noheader", "--format=%F"]
+        listed = subprocess.run(command, capture_output=True, text=True, check=False)
+        if not listed.returncode and not {*listed.stdout.split()} & {*ids}:
+            return
+        time.sleep(pause)
+        pause = min(1.05 * pause, 60)
+
+
+def _outcome(job: Any) -> Tally:
+    if not job.paths.result_pickle.exists():
+        raise BenchError(f"Job {job.job_id} did not finish. See {job.paths.stderr}.")
+    state, result = submitit.core.utils.pickle_load(job.paths.result_pickle)
+    if state == "error" or isinstance(result, str):
+        cause = str(result).strip().rpartition("BenchError: ")[2]
+        raise BenchError(f"Job {job.job_id} failed: {cause}")
+    tally: Tally = result
+    return tally

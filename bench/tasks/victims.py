@@ -1,0 +1,41 @@
+"""`--victim`: one of the task's, or a classifier that is named in full."""
+
+from typing import Any
+
+from ..errors import BenchError, unknown
+from ..plugins.file import FILE_AND_NAME
+from ..plugins.spec import Spec
+from ..toml_files import blaming
+from .models import ClassifierSpec
+from .schema import Task
+
+_LIBRARIES = {"timm": "timm", "torchvision": "torchvision", "open_clip": "hub"}
+_SETTINGS = ("weights", "head", "size", "mean", "std", "outputs", "zero_shot", "revision")
+_LISTS = ("mean", "std", "outputs")
+
+
+def named_victim(task: Task, text: str) -> ClassifierSpec:
+    if text in task.victims:
+        return task.victims[text]
+    library, _, rest = text.partition(":")
+    if library in _LIBRARIES:
+        spec, source = Spec.parse(rest), _LIBRARIES[library]
+    elif FILE_AND_NAME.match(text):
+        spec, source = Spec.parse(text), "factory"
+    else:
+        raise BenchError(
+            f"{unknown('victim', text, task.victims)} Or write timm:NAME, torchvision:NAME, "
+            "open_clip:HUB_ID or file.py:function."
+        )
+    spec.allow_only(_SETTINGS)
+    settings: dict[str, Any] = {source: spec.name}
+    if library == "open_clip":
+        settings["zero_shot"] = "a photo of a {}"
+    elif source != "factory" and not spec.params.keys() & {"weights", "head"}:
+        settings["outputs"] = task.imagenet_outputs
+    for name, value in spec.params.items():
+        settings[name] = value.strip("[]").split(",") if name in _LISTS else value
+    with blaming(f"The victim {text}"):
+        victim = ClassifierSpec.model_validate(settings)
+    task.keep_from_judges(victim)
+    return victim

@@ -1,0 +1,1 @@
+"""Benchmarks, not tests. docs/speed.md says how to run them."""

@@ -1,0 +1,34 @@
+"""Times a fresh Python process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+
+
+@dataclass
+class Timed:
+    seconds: float
+    gigabytes: float
+    output: str
+
+
+def timed(*arguments, cache=None):
+    """With an empty cache, unless one is given."""
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)],
+            env=os.environ | {"BENCH_CACHE": str(cache or empty)},
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+        )
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        errors.seek(0)
+        assert status == 0, errors.read()[-3000:]
+    return Timed(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output)
