@@ -1,19 +1,34 @@
 PYTHON ?= python3
 BIN := .venv/bin
+N ?= 16
 
-.PHONY: run test lint
+# The tests open pages, compile tables and start a one-node cluster.
+PROGRAMS := chromium pdflatex pdftotext sbatch munged
+PACKAGES := chromium texlive-latex-recommended poppler-utils slurm-wlm munge
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: run test lint speed programs
 
 run: .venv/installed
 	$(BIN)/bench run --attack semdiff --defense jpeg
 
-test: lint
+test: lint programs
 	$(BIN)/bench leaderboard --check
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+speed: .venv/installed-for-tests
+	@$(BIN)/python -m tests.speed.steps
+	@$(BIN)/python -m tests.speed.table -n $(N)
+
+programs:
+	@PATH=$$PATH:/usr/sbin; which $(PROGRAMS) >/dev/null || { \
+		$(AS_ROOT) apt-get update && $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive \
+		apt-get install --yes --no-install-recommends $(PACKAGES); }
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

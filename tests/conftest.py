@@ -36,6 +36,13 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
+@pytest.fixture(autouse=True)
+def weights(tmp_path, monkeypatch):
+    """And its own $WEIGHTS."""
+    monkeypatch.setenv("BENCH_WEIGHTS", str(tmp_path / "weights"))
+    return tmp_path / "weights"
+
+
 @pytest.fixture(scope="session")
 def task_file(tmp_path_factory):
     return tiny.save_task(tmp_path_factory.mktemp("tiny"))

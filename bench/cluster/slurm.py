@@ -1,5 +1,6 @@
 """`--slurm`: a job that prepares, an array of shards that attack, and a job that scores."""
 
+import shlex
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,8 @@ from .stages import Stage, run_stage, total
 
 LOGS = Path("bench-slurm")
 _DEFAULTS = {"time": "4:00:00", "cpus-per-task": "4", "mem": "32G"}
+# -P keeps a user's own modules in the working folder from displacing libraries.
+_PYTHON = shlex.join([sys.executable, "-P"])
 _MOST_REQUEUES = 100
 _POLL_SECONDS = 2
 
@@ -46,7 +49,7 @@ def run_on_slurm(request: Request) -> Tally:
     work = _Resumable()  # type: ignore[no-untyped-call]
 
     def submit(stage: Stage, count: int, dependency: str | None) -> list[Any]:
-        executor = submitit.SlurmExecutor(folder, _MOST_REQUEUES, python=f"{sys.executable} -P")
+        executor = submitit.SlurmExecutor(folder, _MOST_REQUEUES, python=_PYTHON)
         gpu = {} if request.device == "cpu" else {"gres": "gpu:1"}
         waits = {"dependency": dependency, "kill-on-invalid-dep": "yes"} if dependency else {}
         options = _DEFAULTS | gpu | request.sbatch | waits

@@ -48,8 +48,9 @@ class Classifier(nn.Module):
         if steps.size:
             side = steps.scaled or steps.size
             if images.shape[-2:] != (side, side):
-                shrinking = images.shape[-1] > side
-                images = F.interpolate(images, side, mode=steps.mode, antialias=shrinking)
+                # With antialias, torch also enlarges as Pillow did in the network's training.
+                smooth = steps.mode != "nearest" and (images.shape[-1] > side or bool(steps.scaled))
+                images = F.interpolate(images, side, mode=steps.mode, antialias=smooth)
             crop = slice(start := round((side - steps.size) / 2), start + steps.size)
             images = images[..., crop, crop]
         dtype = next(self.backbone.parameters(), images).dtype

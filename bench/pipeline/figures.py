@@ -1,6 +1,6 @@
 """verdicts and images → the figures of one row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from ..keys import key_of
@@ -12,9 +12,16 @@ from .quality import Quality
 
 
 def measure(
-    quality: Quality, metrics: Sequence[Choice], images: Images, outcomes: Sequence[Outcome]
+    quality: Quality,
+    metrics: Sequence[Choice],
+    images: Images,
+    outcomes: Sequence[Outcome],
+    beside: Mapping[str, Estimate | Unavailable] | None = None,
 ) -> dict[str, Estimate | Unavailable]:
-    """Each metric's figure. They are cached because importing SciPy takes most of a second."""
+    """Each metric's figure. They are cached because importing SciPy takes most of a second.
+
+    `beside` is another row of the same images, which has the figures that no defense changes.
+    """
     if not outcomes:
         return {metric.label: Unavailable("no case finished") for metric in metrics}
     name = key_of([vars(outcome) for outcome in outcomes])
@@ -26,6 +33,8 @@ def measure(
                 shelf.remember(name, lambda: asdict(metric.plugin().measure(outcomes)))
             )
         every_attempt = metric.description.of_images
+        if every_attempt and beside:
+            return beside[metric.label]
         pictures = [
             Picture.stored(entry, case.clean if images.terms.paired else None)
             for (case, entry), outcome in zip(images.entries.items(), outcomes, strict=True)

@@ -1,7 +1,6 @@
 """Puts together what the defended victim and the judges said of each case."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from ..keys import key_of
@@ -32,30 +31,27 @@ def judged(harness: Harness, images: Images) -> list[tuple[int, ...]]:
 
 
 def outcomes(
-    images: Images, labels: Sequence[tuple[int, ...]], defended: DefendedVictim
+    images: Images,
+    labels: Sequence[tuple[int, ...]],
+    defended: DefendedVictim,
+    control: Sequence[Outcome],
 ) -> list[Outcome]:
+    """Each is told how its unattacked counterpart in `control` fared under the same defense."""
     said = verdicts(defended.harness, defended.scorer, images.key, images.entries)
+    twins = {twin.case: (twin.correct, twin.alarm) for twin in control}
     return [
         Outcome(
-            case=case.index,
-            source=case.source,
-            target=case.target,
-            judged=judged,
-            flops=entry.record["flops"] if images.terms.metered else None,
-            notes=entry.record["notes"],
-            forfeited=entry.record["forfeited"],
-            **verdict,
+            case.index,
+            case.source,
+            case.target,
+            verdict["prediction"],
+            verdict["confidence"],
+            verdict["alarm"],
+            judged,
+            entry.record["flops"] if images.terms.metered else None,
+            entry.record["notes"],
+            entry.record["forfeited"],
+            *twins.get(case.index, (None, None)),
         )
         for (case, entry), judged, verdict in zip(images.entries.items(), labels, said, strict=True)
-    ]
-
-
-def beside_control(attacked: Sequence[Outcome], control: Sequence[Outcome]) -> list[Outcome]:
-    """The outcomes, each told how its unattacked counterpart fared under the same defense."""
-    clean = {outcome.case: outcome for outcome in control}
-    return [
-        replace(outcome, clean_correct=twin.correct, clean_alarm=twin.alarm)
-        if (twin := clean.get(outcome.case))
-        else outcome
-        for outcome in attacked
     ]

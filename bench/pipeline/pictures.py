@@ -18,11 +18,11 @@ class Picture:
 
     @classmethod
     def stored(cls, entry: Entry, clean: Entry | None = None) -> "Picture":
-        return cls(
-            entry.record.get("pixels", entry.checksum),
-            entry.payload,
-            cls.stored(clean) if clean else None,
-        )
+        return cls(pixels_id(entry), entry.payload, cls.stored(clean) if clean else None)
+
+
+def pixels_id(entry: Entry) -> str:
+    return str(entry.record.get("pixels", entry.checksum))
 
 
 def folder_pictures(folder: Path, store: Store) -> dict[str, Picture]:

@@ -11,7 +11,7 @@ from ..tasks.load import load_task
 from .figures import measure
 from .harness import Harness, Tally, Victim
 from .held_out import check_disjoint
-from .outcomes import beside_control, judged, outcomes
+from .outcomes import judged, outcomes
 from .pairing import check_pairing
 from .plan import Plan, plan
 from .quality import Quality
@@ -100,11 +100,13 @@ def rows_of(harness: Harness, quality: Quality, planned: Plan) -> Iterator[Row]:
         images = step.run()
         labels = judged(harness, images)
         given_victim = "victim" in step.attack.description.step.uses
+        figures = None
         for defended in job.scored_by:
-            scored = outcomes(images, labels, defended)
+            place = defended.scorer.key
             if not given_victim:
-                unattacked[step.attack.identity, defended.scorer.key] = scored
-            scored = beside_control(scored, unattacked.get((job.control, defended.scorer.key), []))
+                unattacked[step.attack.identity, place] = outcomes(images, labels, defended, [])
+            scored = outcomes(images, labels, defended, unattacked.get((job.control, place), []))
+            figures = measure(quality, planned.metrics, images, scored, figures)
             yield Row(
                 victim=defended.victim.label,
                 attack=step.attack.label,
@@ -113,5 +115,5 @@ def rows_of(harness: Harness, quality: Quality, planned: Plan) -> Iterator[Row]:
                 made_against=step.victim.label if given_victim else None,
                 images=images,
                 outcomes=scored,
-                metrics=measure(quality, planned.metrics, images, scored),
+                metrics=figures,
             )

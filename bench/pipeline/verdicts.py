@@ -10,7 +10,7 @@ from ..plugins.defense import Defended
 from ..store.entry import Entry, Record
 from ..store.ledger import look_up
 from .harness import Harness
-from .pictures import Picture
+from .pictures import pixels_id
 
 _VERSION = 1
 
@@ -40,7 +40,7 @@ def verdicts(
         return decide(scorer, batch, harness.models)
 
     def id_of(case: Case, entry: Entry) -> str:
-        pixels = Picture.stored(entry).id
+        pixels = pixels_id(entry)
         return f"{pixels}-{case.seed_for('defense')}" if scorer.randomised else pixels
 
     # One shelf for each set of images, so that a small run never reads a large one's verdicts.

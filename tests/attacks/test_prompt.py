@@ -1,49 +1,14 @@
 """A style from a prompt, through a real diffusers pipeline with small random weights."""
 
 import pytest
-import torch
 
 from bench import BenchError
+from tests.models.stand_ins import stable_diffusion_pipeline
 
 
 @pytest.fixture
 def pipeline_folder(tmp_path):
-    import diffusers
-    import transformers
-
-    torch.manual_seed(0)
-    letters = [f"{letter}{end}" for letter in "abcdefghijklmnopqrstuvwxyz" for end in ("", "</w>")]
-    vocabulary = {
-        token: i for i, token in enumerate(["<|startoftext|>", "<|endoftext|>", *letters])
-    }
-    text = transformers.CLIPTextConfig(
-        vocab_size=len(vocabulary),
-        hidden_size=8,
-        intermediate_size=8,
-        num_hidden_layers=1,
-        num_attention_heads=1,
-        bos_token_id=0,
-        eos_token_id=1,
-    )
-    unet = diffusers.UNet2DConditionModel(
-        sample_size=8,
-        block_out_channels=(8,),
-        down_block_types=("CrossAttnDownBlock2D",),
-        up_block_types=("CrossAttnUpBlock2D",),
-        norm_num_groups=4,
-        cross_attention_dim=8,
-        attention_head_dim=2,
-    )
-    diffusers.StableDiffusionPipeline(
-        vae=diffusers.AutoencoderKL(block_out_channels=(8,), norm_num_groups=4),
-        text_encoder=transformers.CLIPTextModel(text),
-        tokenizer=transformers.CLIPTokenizer(vocab=vocabulary, merges=[], model_max_length=16),
-        unet=unet,
-        scheduler=diffusers.DDIMScheduler(clip_sample=False, steps_offset=1),
-        safety_checker=None,
-        feature_extractor=None,
-        requires_safety_checker=False,
-    ).save_pretrained(tmp_path / "pipeline")
+    stable_diffusion_pipeline().save_pretrained(tmp_path / "pipeline")
     return tmp_path / "pipeline"
 
 

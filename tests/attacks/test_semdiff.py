@@ -1,9 +1,6 @@
-import json
-
 import pytest
 import torch
 from diffusers import DDIMScheduler
-from safetensors.torch import save_file
 
 from bench import BenchError, Clip
 from bench.attacks.semdiff.attack import SemDiff
@@ -14,6 +11,7 @@ from bench.attacks.semdiff.transforms import TRANSFORMS
 from bench.cases.batch import Batch
 from bench.cases.case import TRAINING
 from bench.pipeline.sampled_cases import SampledCases
+from tests.models.stand_ins import save_clip
 from tests.reference import semdiff as reference
 
 
@@ -122,25 +120,7 @@ def test_class_defaults_are_the_papers():
 
 @pytest.fixture
 def clip_folder(tmp_path):
-    import open_clip
-
-    config = {
-        "embed_dim": 8,
-        "vision_cfg": {
-            "image_size": 16,
-            "layers": 1,
-            "width": 16,
-            "head_width": 8,
-            "patch_size": 4,
-        },
-        "text_cfg": {"width": 16, "heads": 2, "layers": 1},
-    }
-    folder = tmp_path / "clip"
-    folder.mkdir()
-    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
-    torch.manual_seed(0)
-    save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
-    return folder
+    return save_clip(tmp_path / "clip")
 
 
 def test_text_direction_is_equation_9_on_open_clips_own_embeddings(clip_folder):
