@@ -2,7 +2,6 @@
 
 from typing import Self
 
-import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
@@ -35,13 +34,15 @@ class DiffPure(Defense):
     def draws(self) -> int:
         return self.eot
 
+    def draws_by_image(self) -> bool:
+        return True
+
     def defend(self, classifier: Defended, context: Context) -> Defended:
         timesteps = [self.t * step // self.steps - 1 for step in range(self.steps, 0, -1)]
         generator = context.generator.respaced(timesteps)
 
         def purified(images: Tensor) -> Tensor:
-            # Drawn on the CPU, so that every device gives a case the same noise.
-            noise = torch.randn(self.steps + 1, *images.shape).to(images.device)
+            noise = context.randn(images, self.steps + 1)
             x = generator.diffuse(to_sample(images), timesteps[0], noise[0])
             for t, z in zip(timesteps, noise[1:], strict=True):
                 x = generator.denoise(x, t, z)

@@ -55,13 +55,14 @@ def leaderboard(
     if others and len(names) != 1:
         raise BenchError("Name the one board to merge into.")
     problems: list[str] = []
+    store = Store(cache)  # Before any change of folder.
     for board in list(map(load_board, names)) or all_boards():
         for other in others:
             notify(f"Merged {len(merge(board, other))} results from {other}.")
         if run:
             with chdir(board.folder), redirect_stdout(sys.stderr):
                 task = load_task(board.task)
-                harness = Harness(task, Store(cache), device, precision, batch_size, board.data)
+                harness = Harness(task, store, device, precision, batch_size, board.data)
                 running = BoardRun(board, harness)
                 problems += running.run(running.due())
         standings = Standings.of(board)

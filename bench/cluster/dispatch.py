@@ -1,6 +1,8 @@
 """Chooses where a run's work is done."""
 
-from ..errors import BenchError
+from contextlib import suppress
+
+from ..errors import NO_DEVICE, BenchError, NotCachedError
 from ..pipeline import runner
 from ..pipeline.request import Request
 from ..pipeline.results import Results
@@ -17,11 +19,15 @@ def run(request: Request) -> Results:
     if request.slurm and request.device not in ("auto", "cpu", "cuda"):
         raise BenchError("Slurm gives each worker its device. Use --workers, and drop --device.")
 
-    # Mistakes and downloads come first, and here: compute nodes may have no network.
+    if request.slurm:
+        # A login node is for reading the cache and downloading, and for nothing heavier.
+        with suppress(NotCachedError):
+            return runner.run(request.model_copy(update={"device": NO_DEVICE}))
     here = request.model_copy(update={"device": "cpu" if request.slurm else devices[0]})
     harness, quality, planned = runner.set_up(here)
-    if not runner.fetch_for(harness, quality, planned):
+    if not (request.slurm or runner.lacks_images(planned)):
         return runner.run(here)
+    runner.fetch_for(harness, quality, planned)
     # Workers must use this cache, whatever their own environment says.
     request = request.model_copy(update={"cache": harness.store.folder})
     if request.slurm:

@@ -104,6 +104,14 @@ class Context:
             return self._paths(cases, down_to)
         return generator.sample(generator.start(cases.noise), down_to)
 
+    def randn(self, images: Tensor, draws: int) -> Tensor:
+        """For a defense: batches of noise like the images, each row from its case's own seed."""
+        # Drawn on the CPU, so that every device gives a case the same noise.
+        if not (generators := self._models.image_generators):
+            return torch.randn(draws, *images.shape).to(images.device)
+        rows = [torch.randn(draws, *images.shape[1:], generator=each) for each in generators]
+        return torch.stack(rows, 1).to(images.device)
+
     def load_models(self) -> None:
         """Load now, so that doing so adds to neither a case's time nor the peak of memory."""
         for role in sorted(set(self._uses) - {"cases"}):

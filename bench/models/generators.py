@@ -19,7 +19,7 @@ from .unet import SplitUnet
 _SCHEDULES = {"linear": "linear", "cosine": "squaredcos_cap_v2"}
 
 
-def load_diffusion(task: Task, hardware: Hardware, meter: Meter) -> Diffusion:
+def load_diffusion(task: Task, hardware: Hardware, meter: Meter, compiled: bool) -> Diffusion:
     # With pyiqa installed, diffusers imports bitsandbytes, which warns of unused kernels.
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
     # Imported here because it takes a second, and scoring does not need it.
@@ -35,10 +35,10 @@ def load_diffusion(task: Task, hardware: Hardware, meter: Meter) -> Diffusion:
         scheduler = diffusers.DDIMScheduler.from_pretrained(_part(folder, "scheduler"))
     model: SplitUnet | LatentModel
     if folder and spec.pipeline:
-        model, needs = _latent(task, folder, hardware, meter)
+        model, needs = _latent(task, folder, hardware, meter, compiled)
     else:
         unet = _load(diffusers.UNet2DModel, folder, "unet") if folder else load_openai(spec, size)
-        model, needs = SplitUnet(_frozen(unet, hardware), meter), _needs_of(unet, task)
+        model, needs = SplitUnet(_frozen(unet, hardware), meter, compiled), _needs_of(unet, task)
     needs[f"have a timestep {spec.t_max}"] = spec.t_max < len(scheduler.alphas_cumprod)
     if unmet := [need for need, met in needs.items() if not met]:
         raise BenchError(f"The generator {spec.source} must {' and '.join(unmet)}.")
@@ -69,7 +69,7 @@ def _needs_of(unet: Any, task: Task) -> dict[str, bool]:
 
 
 def _latent(
-    task: Task, folder: Path, hardware: Hardware, meter: Meter
+    task: Task, folder: Path, hardware: Hardware, meter: Meter, compiled: bool
 ) -> tuple[LatentModel, dict[str, bool]]:
     import diffusers
 
@@ -90,7 +90,7 @@ def _latent(
     side = network.config.sample_size * 2 ** (len(vae.config.block_out_channels) - 1)
     needs[f"make {task.size}×{task.size} images"] = side == task.size
     model = LatentModel(
-        _frozen(network, hardware), vae, conditions, spec.guidance or guidance, meter
+        _frozen(network, hardware), vae, conditions, spec.guidance or guidance, meter, compiled
     )
     return model, needs
 

@@ -22,11 +22,13 @@ class LatentModel:
         conditions: Callable[[Tensor], Tensor],
         guidance: float,
         meter: Meter,
+        compiled: bool,
     ) -> None:
         """`conditions` turns classes into what the network is told. Class -1 is no class."""
         self.network, self.vae = network, vae
         self.shape = (network.config.in_channels, *[network.config.sample_size] * 2)
         self._conditions, self._guidance, self._meter = conditions, guidance, meter
+        self._compiled = compiled
 
     def __call__(self, x: Tensor, t: int, classes: Tensor | None) -> Tensor:
         assert classes is not None
@@ -34,7 +36,7 @@ class LatentModel:
             x, classes = torch.cat([x, x]), torch.cat([classes, torch.full_like(classes, -1)])
         timesteps = torch.full((len(x),), t, device=x.device)
         output = self._meter.run(
-            self._denoise, x, timesteps, self._conditions(classes), compiled=True
+            self._denoise, x, timesteps, self._conditions(classes), compiled=self._compiled
         )
         if self._guidance == 1:
             return output

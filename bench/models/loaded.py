@@ -1,6 +1,6 @@
 """The task's networks, each loaded on first use and then kept."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -37,7 +37,10 @@ class Models:
         if compiles is None:
             quick_gpu = self.device.type == "cuda" and hardware.dtype != torch.float32
             compiles = quick_gpu and task.size >= _COMPILED_FROM and bool(find_spec("triton"))
-        self.meter = Meter(compiles)
+        self.meter = Meter()
+        self._compiles = compiles
+        self.image_generators: list[torch.Generator] = []
+        """One for each image of the batch that is being scored."""
         self._loaded: dict[Hashable, Any] = {}
 
     def classifier(self, model: ClassifierSpec | nn.Module, exact: bool) -> nn.Module:
@@ -50,7 +53,10 @@ class Models:
 
     def generator(self, exact: bool) -> Diffusion:
         hardware = self._hardware(exact)
-        return self._once(hardware, lambda: load_diffusion(self.task, hardware, self.meter))
+        compiled = self._compiles and hardware == self.hardware
+        return self._once(
+            hardware, lambda: load_diffusion(self.task, hardware, self.meter, compiled)
+        )
 
     def gan(self) -> nn.Module:
         spec, classes, size = self.task.gan, len(self.task.classes), self.task.size
@@ -64,15 +70,20 @@ class Models:
         return self._once(spec, lambda: Metered(load().to(self.device), self.meter))
 
     @contextmanager
-    def seeded(self, seed: int) -> Iterator[None]:
+    def seeded(self, seed: int, by_image: Sequence[int] = ()) -> Iterator[None]:
         """Run a plugin with gradients on and torch's global generators seeded, then restored."""
+        before = self.image_generators
+        self.image_generators = [torch.Generator().manual_seed(each) for each in by_image]
         accelerators = [self.device] if self.device.type == "cuda" else []
         with torch.random.fork_rng(accelerators), torch.enable_grad():
             torch.default_generator.manual_seed(seed)
             for device in accelerators:
                 with torch.cuda.device(device):
                     torch.cuda.manual_seed(seed)
-            yield
+            try:
+                yield
+            finally:
+                self.image_generators = before
 
     def _hardware(self, exact: bool) -> Hardware:
         return Hardware(self.device, torch.float32) if exact else self.hardware

@@ -1,14 +1,16 @@
 """Counts the arithmetic of network passes, so that no attack has to."""
 
 from collections.abc import Callable, Hashable
-from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode, sdpa_flop_count
 
 Result = TypeVar("Result")
+
+# Each layer, gradient mode and kind of batch size has its own. Past the limit, torch runs eagerly.
+_MOST_GRAPHS = 32
 
 # Torch counts attention on a GPU but not on a CPU, and a cost must not depend on the device.
 _CPU_ATTENTION = {
@@ -19,10 +21,10 @@ _CPU_ATTENTION = {
 
 
 class Meter:
-    def __init__(self, compiles: bool = False) -> None:
+    def __init__(self) -> None:
         self.flops = 0
         self._per_image: dict[Hashable, int] = {}
-        self._compile = cache(torch.compile) if compiles else None
+        self._compiled: dict[Hashable, Any] = {}
 
     def run(
         self,
@@ -33,7 +35,7 @@ class Meter:
     ) -> Result:
         """Call a network, charging one pass now and one for each backward pass through it.
 
-        It gets `settings` and then the batches. `compiled` allows torch.compile, if the run does.
+        It gets `settings` and then the batches. `compiled` runs it through torch.compile.
         """
         first, *others = batches
         key = (network, settings, first.shape[1:])
@@ -50,9 +52,13 @@ class Meter:
         if first.requires_grad and torch.is_grad_enabled():
             first = first.view_as(first)
             first.register_hook(charge)
-        if compiled and self._compile:
-            network = self._compile(network)
-        return network(*settings, first, *others)
+        if not compiled:
+            return network(*settings, first, *others)
+        if network not in self._compiled:
+            self._compiled[network] = torch.compile(network)
+        with torch._dynamo.config.patch(recompile_limit=_MOST_GRAPHS):
+            result: Result = self._compiled[network](*settings, first, *others)
+        return result
 
 
 class Metered(nn.Module):

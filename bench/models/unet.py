@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -40,9 +41,9 @@ class Features:
 
 
 class SplitUnet:
-    def __init__(self, unet: Any, meter: Meter) -> None:
+    def __init__(self, unet: Any, meter: Meter, compiled: bool) -> None:
         self.unet = unet
-        self._meter = meter
+        self._run = partial(meter.run, compiled=compiled)
 
     def __call__(self, x: Tensor, t: int, classes: Tensor | None) -> Tensor:
         return self.decode(self.encode(x, t, classes, 0), None)
@@ -52,13 +53,14 @@ class SplitUnet:
             raise BenchError(f"layer={layer} is too deep: this UNet has 0 to {depth}.")
         timesteps = torch.full((len(x),), t, device=x.device)
         inputs = (x, timesteps, *([] if classes is None else [classes]))
-        h, time, skips = self._meter.run(self._encode, *inputs, settings=(layer,), compiled=True)
+        h, time, skips = self._run(self._encode, *inputs, settings=(layer,))
         return Features(layer, t, x, h, time, skips)
 
     def decode(self, features: Features, shift: Tensor | None) -> Tensor:
-        inputs = (features.h if shift is None else features.h + shift.to(features.h.dtype),)
-        inputs += (features.time, *features.skips)  # type: ignore[assignment]
-        return self._meter.run(self._decode, *inputs, settings=(features.layer,), compiled=True)
+        h = features.h if shift is None else features.h + shift.to(features.h.dtype)
+        inputs = (h, features.time, *features.skips)
+        output: Tensor = self._run(self._decode, *inputs, settings=(features.layer,))
+        return output
 
     def _encode(
         self, layer: int, x: Tensor, timesteps: Tensor, classes: Tensor | None = None

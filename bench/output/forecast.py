@@ -16,8 +16,8 @@ def forecast_sheet(task: str, work: Sequence[Work], workers: int) -> Sheet:
         for w in work
     ]
     total = sum(each.seconds or 0 for each in work)
-    note = f"In all, {_duration(total)} on one device"
-    note += f", or about {_duration(total / workers)} on {workers}" * (workers > 1)
+    note = f"In all, about {_duration(total)} on one device"
+    note += f", or {_duration(total / workers)} on {workers}" * (workers > 1)
     note += ", plus what is unknown" * any(each.seconds is None for each in work)
     notes = [f"{note}. That leaves out image metrics, and new defenses on cached images."]
     grid = Grid("", ["step", "estimate", "cached", "missing", "time"], rows, 2)

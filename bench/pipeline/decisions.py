@@ -14,14 +14,15 @@ from .verdicts import Scorer
 
 
 def decide(scorer: Scorer, batch: Sequence[tuple[Case, Entry]], models: Models) -> list[Record]:
-    if scorer.randomised and len(batch) > 1:
+    if not scorer.batched and len(batch) > 1:
         return [decide(scorer, [image], models)[0] for image in batch]
     classifier = scorer.classifier
     images = decode_batch((entry.payload() for _, entry in batch), models.device)
-    with models.seeded(batch[0][0].seed_for("defense")), torch.no_grad(), true_float32():
+    seeds = [case.seed_for("defense") for case, _ in batch]
+    with models.seeded(seeds[0], seeds if scorer.batched else ()), torch.no_grad(), true_float32():
         state = torch.get_rng_state()
         decision = classifier(images)
-        if not scorer.randomised and not torch.equal(state, torch.get_rng_state()):
+        if scorer.batched and not torch.equal(state, torch.get_rng_state()):
             raise BenchError(
                 f"Scoring with {scorer.label} drew random numbers, so its verdicts would depend "
                 "on the batch. A randomised defense must say so by overriding draws()."

@@ -84,6 +84,7 @@ class DefendedVictim:
             key_of(self.victim.identity, links, calibration),
             lambda: self._build(thresholds(), for_attack=False),
             randomised=bool(self.chain.draws),
+            batched=self.chain.batched,
         )
 
     def _build(self, thresholds: Mapping[int, float], for_attack: bool) -> Defended:

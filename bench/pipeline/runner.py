@@ -59,23 +59,26 @@ def set_up(
     return harness, Quality(store, request.device, harness.batch_size, task), planned
 
 
-def fetch_for(harness: Harness, quality: Quality, planned: Plan) -> bool:
-    """Downloads what the missing images need. Returns whether any are missing."""
+def lacks_images(planned: Plan) -> bool:
+    return any(job.step.needs() is not None for job in planned.jobs)
+
+
+def fetch_for(harness: Harness, quality: Quality, planned: Plan) -> None:
+    """Downloads what the missing images, and all scoring, need."""
     defended = [each for job in planned.jobs for each in job.scored_by]
-    if not (needs := [roles for job in planned.jobs if (roles := job.step.needs()) is not None]):
-        return False
-    uses = {role for roles in (*needs, *(each.uses for each in defended)) for role in roles}
+    uses = {role for job in planned.jobs for role in job.step.needs() or ()}
+    uses |= {role for each in defended for role in each.uses}
     harness.fetch(uses, [each.victim for each in defended])
     for metric in planned.metrics:
         quality.check(metric)
     for prepared in planned.untrained:
         prepared.choice.plugin().preparation().fetch()
-    return True
 
 
 def get_ready(harness: Harness, quality: Quality, planned: Plan) -> None:
     """Everything that may fail, the quickest first, so that no attack's hours are wasted."""
-    fetch_for(harness, quality, planned)
+    if lacks_images(planned):
+        fetch_for(harness, quality, planned)
     jobs = planned.jobs
     defended = [each for job in jobs for each in job.scored_by]
     victims = {each.victim.identity: each.victim for each in defended}

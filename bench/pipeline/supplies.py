@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from ..data.listing import read_listing
-from ..errors import MissingFileError, UnsupportedError
+from ..errors import BenchError, MissingFileError, UnsupportedError
 from ..models.files import download_url, fetch
 from ..models.loaded import Models
 from ..plugins.choice import choose
 from ..tasks.models import ClassifierSpec, ModelSpec, Pretrained
+from ..tasks.schema import Task
 from ..tasks.victims import named_victim
 from .harness import Harness
 from .quality import Quality
@@ -45,16 +46,24 @@ def supplies(
 
 
 def _model(harness: Harness, model: ModelSpec | Path) -> None:
-    while True:
+    """It names all that is missing, so that one trip fetches it."""
+    task, problems = harness.task, []
+    named = [model] if isinstance(model, Path) else [v for _, v in model if isinstance(v, Path)]
+    absent = [file for file in named if not file.exists()]
+    steps: list[Callable[[], object]] = [partial(_obtain, task, file) for file in absent]
+    if isinstance(model, ClassifierSpec) and model.weights in absent and not model.factory:
+        # Fine-tuning starts from the pretrained weights.
+        steps.append(partial(fetch, model.model_copy(update={"weights": None})))
+    elif isinstance(model, Pretrained) and model.folder not in absent:
+        steps.append(partial(fetch, model))
+    for step in steps:
         try:
-            harness.identity(model)
-            break
-        except MissingFileError as error:
-            if not (url := harness.task.url_of(error.path)):
-                raise
-            download_url(url, error.path)
-    if isinstance(model, Pretrained):
-        fetch(model)
+            step()
+        except BenchError as error:
+            problems.append(str(error))
+    if problems:
+        raise BenchError("\n".join(problems))
+    harness.identity(model)
     # Loaded once and dropped, since a login node may not hold them all.
     models = Models(harness.task, harness.models.hardware)
     if isinstance(model, ClassifierSpec):
@@ -63,6 +72,12 @@ def _model(harness: Harness, model: ModelSpec | Path) -> None:
         models.generator(exact=True)
     else:
         models.gan()
+
+
+def _obtain(task: Task, file: Path) -> None:
+    if not (url := task.url_of(file)):
+        raise MissingFileError(file, task.cure_for(file))
+    download_url(url, file)
 
 
 def _training(harness: Harness, attack: str, by_name: bool) -> None:

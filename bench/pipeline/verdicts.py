@@ -23,6 +23,7 @@ class Scorer:
     key: str
     build: Callable[[], Defended]
     randomised: bool = False
+    batched: bool = True
 
     @cached_property
     def classifier(self) -> Defended:

@@ -32,6 +32,12 @@ class Chain:
         return max(link.description.draws for link in self.links)
 
     @property
+    def batched(self) -> bool:
+        """Whether an image's verdict is the same in any batch."""
+        described = (link.description for link in self.links)
+        return all(each.draws_by_image or not each.draws for each in described)
+
+    @property
     def detects(self) -> bool:
         return any(link.description.false_positive_rate for link in self.links)
 

@@ -49,6 +49,10 @@ class Defense(Plugin):
         """
         return 0
 
+    def draws_by_image(self) -> bool:
+        """True says that it draws only with `context.randn`, so it may score a batch at once."""
+        return False
+
 
 class Transform(Defense):
     """Changes each image before the classifier sees it."""

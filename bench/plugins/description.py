@@ -34,6 +34,7 @@ class Description(BaseModel):
     terms: Terms = Terms()
     taught_by: tuple[str, ...] = ()
     draws: int = 0
+    draws_by_image: bool = False
     false_positive_rate: float | None = None
     remark: str | None = None
     higher_is_better: bool = True
@@ -71,7 +72,7 @@ def describe(plugin: Plugin, task: Task | None, store: Store) -> Description:
     except UnsupportedError as error:
         description.unsupported = str(error)
     if isinstance(plugin, Defense):
-        description.draws = plugin.draws()
+        description.draws, description.draws_by_image = plugin.draws(), plugin.draws_by_image()
     if isinstance(plugin, Detector):
         description.false_positive_rate = plugin.false_positive_rate
     if isinstance(plugin, AnyMetric):

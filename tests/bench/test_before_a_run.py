@@ -42,6 +42,12 @@ def test_fetch_downloads_what_it_can_and_explains_the_rest(cli, own_task, served
     assert cli("fetch", own_task).stdout.endswith("Runs now need no network.\n")
 
 
+def test_fetch_names_every_missing_file_of_a_model(cli, own_task):
+    task = variant(own_task, gan={"biggan": "one.json", "weights": "two.bin"})
+    listed = cli("fetch", task).stdout
+    assert ("one.json does not exist" in listed, "two.bin does not exist" in listed) == (True, True)
+
+
 def test_all_leaves_out_an_attack_whose_model_is_missing(run, own_task, capsys):
     own_task.with_name("gan.safetensors").unlink()
     assert "ugan" not in set(run("all", task=own_task, n=1).attack)

@@ -81,6 +81,12 @@ def test_only_what_is_new_is_run_even_with_no_cache(board, update, cache):
     assert all(file.read_bytes() == data for file, data in before.items())
 
 
+def test_a_relative_cache_is_relative_to_where_the_user_is(board, update, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    update(board, "--cache", "here")
+    assert (tmp_path / "here/v1/images").is_dir()
+
+
 def test_results_carry_their_provenance(board, update):
     update(board)
     result = json.loads((board / "results/fgsm@first.json").read_text())

@@ -102,6 +102,8 @@ def test_slurm_runs_each_case_once_through_a_kill_and_a_requeue(shell, logged, s
     resumed = shell.rows(submit(14, 3))["logging", "none"]
     assert (resumed["generated"], list(logged())) == (6, list(range(14)))
     assert len({logged()[case] for case in range(8, 14)}) == 3
+    shell.rows(submit(14, 3))
+    assert "Submitted" not in shell.errors
     alone = shell.rows(shell.start("--attack=logging", "-n14", "--cache", tmp_path / "alone"))
     for metric in ("asr", "valid_asr", "kid"):
         expected = alone["logging", "none"]["metrics"][metric]

@@ -3,8 +3,6 @@
 import tempfile
 from pathlib import Path
 
-from tests import tiny
-from tests.boards.synthetic import save_board
 from tests.speed.processes import timed
 
 ATTACKS = [f"--attack=fgsm:eps={levels}/255" for levels in range(1, 9)]
@@ -17,6 +15,18 @@ DEFENSES = [
     "adversarial-training",
 ]
 
+# In a process of its own, because a child's peak memory starts at its parent's.
+INPUTS = """
+import pathlib, sys
+from tests import tiny
+from tests.boards.synthetic import save_board
+
+folder = pathlib.Path(sys.argv[1])
+tiny.save_task(folder / "task")
+rates, defenses = {f"attack-{i}": i / 50 for i in range(50)}, [f"d{i}" for i in range(10)]
+save_board(folder / "board", rates, defenses, n=1000, gallery=24)
+"""
+
 
 def show(name, run):
     print(f"{name:58}{run.seconds:7.2f} s{run.gigabytes:6.2f} GB", flush=True)
@@ -25,7 +35,8 @@ def show(name, run):
 with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
     (folder / "task").mkdir()
-    run = ("-m", "bench", "run", "--task", tiny.save_task(folder / "task"))
+    timed("-c", INPUTS, folder)
+    run = ("-m", "bench", "run", "--task", folder / "task/task.toml")
     for n in (1, 500, 5000):
         show(
             f"advdiff and jpeg, {n} cases, empty cache",
@@ -36,8 +47,7 @@ with tempfile.TemporaryDirectory() as name:
     timed(*table, cache=folder / "cache")
     show("1,000 cases × 8 attacks × 6 defenses, cached", timed(*table, cache=folder / "cache"))
 
-    rates, defenses = {f"attack-{i}": i / 50 for i in range(50)}, [f"d{i}" for i in range(10)]
-    board = save_board(folder / "board", rates, defenses, n=1000, gallery=24)
+    board = folder / "board"
     for command in ("leaderboard", "report"):
         show(
             f"{command}, 50 attacks × 10 defenses × 1,000 cases",
