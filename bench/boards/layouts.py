@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ..output.page import cell
 from ..pipeline.plan import CONTROL
-from ..plugins.metric import proportion
+from ..plugins.metric import Estimate, proportion
 from .board import Entrant, Place, Sweep
 from .ranking import ranks
 from .scores import Question, block, metric_column, metric_notes
@@ -24,6 +24,7 @@ def tables(standings: Standings) -> Iterator[BoardTable]:
     if len(board.columns) > 1:
         yield by_defense(standings, "defenses", ASR)
         yield by_defense(standings, "defenses-valid", VALID_ASR)
+    yield from detectors(standings)
     if any(board.adaptive.values()):
         yield by_defense(standings, "adaptive", ASR, adaptive=True)
         yield by_defense(standings, "adaptive-valid", VALID_ASR, adaptive=True)
@@ -127,6 +128,27 @@ def by_defense(standings: Standings, name: str, rate: str, adaptive: bool = Fals
         blocks,
         [_TIES, *_defense_remarks(standings, defenses)],
     )
+
+
+def detectors(standings: Standings) -> Iterator[BoardTable]:
+    board, victim = standings.board, standings.board.victims[0]
+    questions = [
+        Question(metric, victim, place)
+        for place in (Place(victim, defense) for defense in board.columns)
+        if isinstance(standings.figure(Entrant(CONTROL, victim), place, "rejected"), Estimate)
+        for metric in ("rejected", "auroc")
+    ]
+    if questions:
+        attacks = [*standings.attacks, *standings.controls]
+        yield BoardTable(
+            "detectors",
+            f"What the detectors catch, against {board.name_of(victim)}",
+            board.n,
+            ["Attack"],
+            [metric_column(standings, q.metric, board.name_of(q.place.defense)) for q in questions],
+            [block(standings, attacks, questions, lambda a: [board.name_of(a)], marked=False)],
+            ["AUROC is against each attack's own control."],
+        )
 
 
 def sweep(standings: Standings, name: str, swept: Sweep) -> BoardTable:

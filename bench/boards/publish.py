@@ -14,7 +14,7 @@ from .standings import Standings
 from .table import BoardTable
 
 _OURS = re.compile(
-    r"(ranking|quality|(defenses|adaptive)(-valid)?|sweep-\d+|human|raters)\.(csv|tex)"
+    r"(ranking|quality|detectors|(defenses|adaptive)(-valid)?|sweep-\d+|human|raters)\.(csv|tex)"
 )
 
 

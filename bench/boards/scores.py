@@ -15,6 +15,8 @@ METRIC_NAMES = {
     "net_asr": "Net ASR",
     "validity": "Validity",
     "mean_weight": "Weight",
+    "rejected": "Rejected",
+    "auroc": "AUROC",
     "cost": "GFLOPs",
     "l2": "L2",
 }

@@ -13,7 +13,7 @@ from ..output.progress import tracked
 from ..store.store import Store
 from ..tasks.schema import Task
 from .images import Pixels
-from .listing import data_digest, read_listing
+from .listing import read_listing
 from .tensors import to_floats
 
 
@@ -53,7 +53,7 @@ def read_split(
 
 def read_dataset(path: Path, task: Task, store: Store, first: int | None = None) -> Dataset:
     images = read_listing(path, task.classes).images
-    origin = {"file": path.name, "sha256": data_digest(path, store), "rows": len(images)}
+    origin = {"file": path.name, "sha256": store.content(path), "rows": len(images)}
     if isinstance(images[0].file, Path):
         # A folder lists one class after another.
         images = [images[row] for row in np.random.default_rng(0).permutation(len(images))]

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from pydantic import TypeAdapter
 
 from ..errors import BenchError
-from ..keys import key_of, visible_files
-from ..store.store import Store
+from ..keys import visible_files
 from ..tasks.classes import class_index
 from .hub import hub_files, is_hub_data
 from .labels import Line, read_labels
@@ -85,18 +84,15 @@ def pixels_of(file: ImageFile, size: int) -> "Pixels":
     return read_image(file if isinstance(file, Path) else file.read_bytes(), size, str(file))
 
 
-def data_digest(path: Path, store: Store) -> str:
-    if is_hub_data(path):
-        return key_of(list(map(store.content, hub_files(path))))
-    return store.content(path)
-
-
 def _parquet_files(path: Path) -> list[Path]:
     if is_hub_data(path):
         return hub_files(path)
     if path.is_file():
         return [path]
-    tables = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == ".parquet")
+    files = sorted(path.glob("[!.]*"))
+    if any(file.name.lower() == "labels.csv" for file in files):
+        return []
+    tables = [file for file in files if file.suffix.lower() == ".parquet"]
     if len({table.stem.rpartition("-of-")[0].rpartition("-")[0] or table for table in tables}) > 1:
         raise BenchError(
             f"{path} holds several Parquet data sets, such as {tables[0].name}. Name one."

@@ -14,8 +14,8 @@ from ..errors import NO_DEVICE, BenchError, NotCachedError, unknown
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-# Generous for ADM under SemDiff, the hungriest pair. Running out only halves the batch.
-_GPU_BYTES_PER_PIXEL = 50_000
+# A guess on the hopeful side, since running out only halves the batch.
+_GPU_BYTES_PER_PIXEL = 20_000
 
 
 @dataclass(frozen=True)

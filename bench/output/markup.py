@@ -1,5 +1,6 @@
 """A grid as a Markdown table, or as a booktabs one."""
 
+import re
 from collections.abc import Callable, Mapping
 from itertools import groupby
 
@@ -8,6 +9,8 @@ from .text import for_latex, for_markdown
 
 _MARKDOWN_MARKS: dict[Mark, str] = {"best": "**%s**", "tied": "*%s*"}
 _LATEX_MARKS: dict[Mark, str] = {"best": r"\textbf{%s}", "tied": r"\underline{%s}"}
+_BESIDE = "%s %s"
+_STACKED = r"\begin{tabular}[t]{@{}r@{}}%s\\[-1pt]\scriptsize %s\end{tabular}"
 _NO_WIDER_THAN_THE_PAGE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
 
@@ -18,15 +21,17 @@ def markdown_table(grid: Grid) -> str:
         for group, name in zip(groups, grid.header, strict=True)
     ]
     rule = ["---"] * grid.text_columns + ["--:"] * (len(grid.header) - grid.text_columns)
-    rows = _marked(grid, for_markdown, _MARKDOWN_MARKS)
+    rows = _marked(grid, for_markdown, _MARKDOWN_MARKS, _BESIDE)
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
     return "\n".join([f"**{for_markdown(grid.title)}**\n", *lines] if grid.title else lines)
 
 
 def latex_table(grid: Grid, notes: str, fitted: bool = False) -> str:
-    """A `fitted` table spans both columns of a page and shrinks to it, which needs graphicx."""
+    """A `fitted` table has each interval under its value, and shrinks to the page by graphicx."""
     body = []
-    for number, row in enumerate(_marked(grid, for_latex, _LATEX_MARKS)):
+    for number, row in enumerate(
+        _marked(grid, for_latex, _LATEX_MARKS, _STACKED if fitted else _BESIDE)
+    ):
         body += [r"\midrule"] * (number == 0 or number in grid.rules) + [_latex_row(row)]
     columns = "l" * grid.text_columns + "r" * (len(grid.header) - grid.text_columns)
     tabular = [
@@ -52,13 +57,17 @@ def latex_table(grid: Grid, notes: str, fitted: bool = False) -> str:
 
 
 def _marked(
-    grid: Grid, escape: Callable[[str], str], styles: Mapping[Mark, str]
+    grid: Grid, escape: Callable[[str], str], styles: Mapping[Mark, str], with_interval: str
 ) -> list[list[str]]:
-    rows = [list(map(escape, row)) for row in grid.rows]
-    for (row, column), mark in grid.marks.items():
-        value, space, interval = rows[row][column].partition(" ")
-        rows[row][column] = styles[mark] % value + space + interval
-    return rows
+    def written(text: str, row: int, column: int) -> str:
+        if column < grid.text_columns:
+            return escape(text)
+        value, *interval = map(escape, re.split(r" (?=\[|n=)", text, maxsplit=1))
+        if mark := grid.marks.get((row, column)):
+            value = styles[mark] % value
+        return with_interval % (value, *interval) if interval else value
+
+    return [[written(t, r, c) for c, t in enumerate(row)] for r, row in enumerate(grid.rows)]
 
 
 def _latex_groups(groups: list[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """Clean images to train and calibrate on: of the kind that is scored, but never scored."""
 
 from ..cases.case import CALIBRATION, Case
-from ..data.listing import data_digest
 from ..errors import BenchError
 from ..keys import key_of
 from ..tasks.schema import LISTED
@@ -30,7 +29,7 @@ def held_out_identity(source: CaseSource) -> object:
     if isinstance(source, SampledCases):
         return (source.key, source.harness.task.targets)
     harness = source.harness
-    return key_of(source.key, data_digest(source.folder, harness.store), harness.task.targets)
+    return key_of(source.key, harness.store.content(source.folder), harness.task.targets)
 
 
 def held_out_set(harness: Harness, stream: str, n: int) -> CaseSet:

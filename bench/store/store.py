@@ -5,6 +5,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from ..data.hub import hub_files, is_hub_data
 from ..errors import MissingFileError
 from ..keys import file_digest, key_of, visible_files
 from .entry import FORMAT_VERSION
@@ -28,7 +29,9 @@ class Store:
         return shelf
 
     def content(self, path: Path) -> str:
-        """A hash of what a file or folder holds, wherever it lies."""
+        """A hash of what a file, a folder or a hub data set holds, wherever it lies."""
+        if is_hub_data(path):
+            return key_of(list(map(self.content, hub_files(path))))
         if path.is_dir():
             files = visible_files(path)
             return key_of({file.relative_to(path).as_posix(): self.content(file) for file in files})

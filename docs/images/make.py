@@ -1,11 +1,13 @@
 """Redraws the pictures in this folder from real runs: python docs/images/make.py."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from playwright.sync_api import sync_playwright
 
 import bench
 
@@ -35,3 +37,14 @@ font = ImageFont.truetype("DejaVuSansMono.ttf", 22)
 terminal = Image.new("RGB", (width + 20, height + 20), "#1e1e2e")
 ImageDraw.Draw(terminal).multiline_text((20, 20), text, "#e6e6f0", font)
 terminal.quantize(16).save(HERE / "run.png")
+
+board = HERE.parent.parent / "leaderboards" / "cifar10"
+subprocess.run([sys.executable, "-m", "bench", "report", board], check=True)
+with sync_playwright() as playwright:
+    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    page = browser.new_page(viewport={"width": 1040, "height": 490})
+    page.goto((board / "report" / "index.html").resolve().as_uri())
+    page.wait_for_selector(".card")
+    page.select_option("#verdict", "invalid")
+    page.evaluate("gallery.scrollIntoView()")
+    page.screenshot(path=HERE / "report.png")

@@ -12,6 +12,7 @@ from huggingface_hub import constants
 from PIL import Image
 
 from bench import BenchError
+from bench.data.hub import hub_files
 from tests import tiny
 
 NAMES = ["red", "green", "sky blue"]
@@ -40,6 +41,7 @@ def hub(tmp_path, monkeypatch):
     """The `data` folder of me/set, as a download leaves it in the hub's cache."""
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    hub_files.cache_clear()
     (refs := tmp_path / "hub/datasets--me--set/refs").mkdir(parents=True)
     (refs / "main").write_text("a" * 40)
     return refs.with_name("snapshots") / ("a" * 40) / "data"
@@ -52,6 +54,7 @@ def test_every_form_gives_the_same_cases(run, task_file, tmp_path, pictures, hub
         save_parquet(hub / f"test-0000{shard}-of-00002.parquet", pictures[rows], labels[rows])
     shutil.copytree(hub, tmp_path / "shards")
     save_parquet(hub / "train-00000-of-00001.parquet", pictures[:1], [2])
+    save_parquet(tmp_path / "csv/stray.parquet", pictures[:1], [2])
     sources = [
         tmp_path / "csv",
         save_parquet(tmp_path / "numbers.parquet", pictures, labels, columns=("IMG", "Label")),
@@ -64,6 +67,12 @@ def test_every_form_gives_the_same_cases(run, task_file, tmp_path, pictures, hub
         table = run(task=f"{task_file.with_name('album.toml')}:path={source}")
         assert list(table.cases.source) == labels, source
         assert np.array_equal(table.images("clean"), pictures), source
+
+
+def test_the_folder_attack_takes_a_hub_data_set(run, pictures, hub):
+    save_parquet(hub / "test-00000-of-00001.parquet", pictures, [0, 1, 2] * 2)
+    attack = "folder:path=hub:me/set/test"
+    assert np.array_equal(run(attack, n=6).images(attack), pictures)
 
 
 def test_unclear_data_is_refused(run, task_file, tmp_path, pictures, hub):
