@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
+from torch.overrides import TorchFunctionMode
 
 from ..cases.case import Case
 from ..data.images import Pixels, read_image
@@ -15,8 +18,28 @@ from ..pipeline.attempts import Crashed, attempt
 from ..pipeline.prepare import Prepared
 from .subject import Subject, require
 
-# Rounding differs between batch sizes, and an iterative attack magnifies it.
+# For operations not listed below, whose rounding may still differ between batch sizes.
 _SHARE_OF_THE_CHANGE = 0.25
+# Each treats the rows of a batch apart. The number is how many of its arguments have those rows.
+_BY_ROW: dict[object, int] = {
+    **dict.fromkeys((F.conv2d, F.conv_transpose2d, F.linear, F.interpolate), 1),
+    **dict.fromkeys((F.group_norm, F.layer_norm), 1),
+    F.scaled_dot_product_attention: 3,
+}
+
+
+class _SameRounding(TorchFunctionMode):
+    """Runs layers a row at a time. A search magnifies a batch's rounding into another image."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        count, kwargs = _BY_ROW.get(func, 0), kwargs or {}
+        if not 0 < count <= len(args) or args[0].ndim < 2 or kwargs.get("attn_mask") is not None:
+            return func(*args, **kwargs)
+        rows = zip(*(batch.split(1) for batch in args[:count]), strict=True)
+        results = [
+            func(*(each.contiguous() for each in row), *args[count:], **kwargs) for row in rows
+        ]
+        return torch.cat(results).contiguous()
 
 
 class AttackChecks(Subject):
@@ -82,7 +105,9 @@ class AttackChecks(Subject):
         prepared = Prepared(self.harness, self.choice, self.victim).tensors()
         context = Context(models, self.victim.model, attack.uses(), prepared=prepared)
         for batch in [cases] if self.choice.description.terms.batched else zip(cases):
-            for result in attempt(attack, batch, context, models):
+            with _SameRounding():
+                results = list(attempt(attack, batch, context, models))
+            for result in results:
                 if isinstance(result, Crashed):
                     raise BenchError(f"Case {result.case.index}: {result.reason}.")
                 images[result.case.index] = result.pixels

@@ -19,7 +19,8 @@ def check_victim(harness: Harness, victim: Victim, scored: CaseSet) -> None:
         max(scored.n, _FEWEST_SAMPLES) if isinstance(source, SampledCases) else source.default_n
     )
     n = min(available, _MOST_CASES)
-    cases = scored.cases[:n] if n <= scored.n else source.first(n)
+    # Spread out, since a folder lists one class after another.
+    cases = scored.cases[:: scored.n // n][:n] if n <= scored.n else source.first(n)
     passed = harness.store.shelf("index", "victims", "victims that passed their checks")
     name = key_of(_VERSION, victim.identity, source.key, [case.id for case in cases])
     if passed.get(name):
