@@ -1,8 +1,11 @@
 """Builds a classifier's network, and finds the preprocessing that it was trained with."""
 
 import json
+import os
+import pickle
 from dataclasses import dataclass, replace
 from typing import Any
+from unittest.mock import patch
 
 import timm
 import torch
@@ -42,7 +45,6 @@ def load_backbone(spec: ClassifierSpec) -> tuple[Any, Preprocessing]:
         return network, preprocessing
     source = fetch(spec)
     if spec.torchvision:
-        assert source is not None
         return _as_set(spec, *_pretrained_torchvision(spec.torchvision))
     network = timm.create_model(f"local-dir:{source}", pretrained=True)
     return _as_set(spec, network, Preprocessing.of_timm(network))
@@ -75,8 +77,12 @@ def _outputs_of(spec: ClassifierSpec, state: dict[str, Any]) -> int:
 def _pretrained_torchvision(name: str) -> tuple[Any, Preprocessing]:
     from torchvision.models import get_model
 
-    # It reads the file whose hash `fetch` has just checked.
-    network = get_model(name.partition(".")[0], weights=torchvision_weights(name))
+    # torchvision would unpickle anything, and has no argument to stop it.
+    with patch.dict(os.environ, TORCH_FORCE_WEIGHTS_ONLY_LOAD="1"):
+        try:
+            network = get_model(name.partition(".")[0], weights=torchvision_weights(name))
+        except (pickle.UnpicklingError, RuntimeError) as error:
+            raise BenchError(f"Cannot load torchvision's {name} as tensors only.") from error
     return network, _torchvision_preprocessing(name)
 
 

@@ -87,7 +87,9 @@ class ClassifierSpec(Pretrained):
         if self.factory:
             return (self.factory, self.weights) == (other.factory, other.weights)
         one, two = (f"timm/{spec.timm}" if spec.timm else spec.source for spec in (self, other))
-        # A timm name without its tag may mean any of the architecture's weights.
+        if self.folder or other.folder:
+            return one == two
+        # A name without its tag may mean any of the architecture's weights.
         return one == two or one.startswith(f"{two}.") or two.startswith(f"{one}.")
 
     @model_validator(mode="after")

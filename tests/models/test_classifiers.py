@@ -13,6 +13,7 @@ from bench.store.store import Store
 from bench.tasks.load import load_task
 from tests.models import stand_ins
 from tests.models.stand_ins import variant
+from tests.models.test_generators import Payload
 
 SMALL = np.random.default_rng(0).integers(60, 196, (12, 12, 3), dtype=np.uint8)
 PICTURE = Image.fromarray(SMALL).resize((256, 256), Image.Resampling.BICUBIC)
@@ -84,6 +85,13 @@ def test_torchvisions_own_weights_are_used_only_if_their_hash_is_right(tmp_path,
     file.write_bytes(file.read_bytes()[:-1])
     with pytest.raises(BenchError, match="is damaged"):
         load_classifier(spec)
+
+    torch.save(Payload(tmp_path / "ran"), file)
+    file = file.rename(file.with_name(f"net-{file_digest(file)[:8]}.pth"))
+    monkeypatch.setattr(weights.value, "url", file.as_uri())
+    with pytest.raises(BenchError, match="as tensors only"):
+        load_classifier(spec)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_factory_is_keyed_by_the_weights_that_it_ends_up_with(run, tmp_path):
