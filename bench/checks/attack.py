@@ -18,7 +18,7 @@ from ..pipeline.attempts import Crashed, attempt
 from ..pipeline.prepare import Prepared
 from .subject import Subject, require
 
-# For operations not listed below, whose rounding may still differ between batch sizes.
+# Rounding differs between batch sizes.
 _SHARE_OF_THE_CHANGE = 0.25
 # Each treats the rows of a batch apart. The number is how many of its arguments have those rows.
 _BY_ROW: dict[object, int] = {
@@ -51,15 +51,20 @@ class AttackChecks(Subject):
         """gives the same images twice"""
         again = self._run(self.cases)
         require(
-            all(self._alike(case, again) for case in self.cases),
+            all(_alike(case, self._together, again) for case in self.cases),
             "Draw random numbers with cases.randn, and keep nothing from one call to the next.",
         )
 
     def check_batch(self) -> None:
         """gives a case the same image alone as in a batch"""
         last = self.cases[-1]
+        if _alike(last, self._together, self._run([last])):
+            return
+        # A real dependence on the batch remains when its rounding is taken away.
+        with _SameRounding():
+            together, alone = self._run(self.cases), self._run([last])
         require(
-            self._alike(last, self._run([last])),
+            _alike(last, together, alone),
             "Sum losses over the batch, draw random numbers with cases.randn, and stop each case "
             "by itself. Or return Terms(batched=False) from terms().",
         )
@@ -95,20 +100,19 @@ class AttackChecks(Subject):
     def _together(self) -> dict[int, Pixels]:
         return self._run(self.cases)
 
-    def _alike(self, case: Case, images: dict[int, Pixels]) -> bool:
-        first = self._together[case.index].astype(float)
-        change = np.linalg.norm(first - read_image(case.clean.payload()))
-        return bool(np.linalg.norm(first - images[case.index]) <= _SHARE_OF_THE_CHANGE * change)
-
     def _run(self, cases: Sequence[Case]) -> dict[int, Pixels]:
         attack, models, images = self.choice.plugin(), self.harness.models, {}
         prepared = Prepared(self.harness, self.choice, self.victim).tensors()
         context = Context(models, self.victim.model, attack.uses(), prepared=prepared)
         for batch in [cases] if self.choice.description.terms.batched else zip(cases):
-            with _SameRounding():
-                results = list(attempt(attack, batch, context, models))
-            for result in results:
+            for result in attempt(attack, batch, context, models):
                 if isinstance(result, Crashed):
                     raise BenchError(f"Case {result.case.index}: {result.reason}.")
                 images[result.case.index] = result.pixels
         return images
+
+
+def _alike(case: Case, one: dict[int, Pixels], other: dict[int, Pixels]) -> bool:
+    first = one[case.index].astype(float)
+    change = np.linalg.norm(first - read_image(case.clean.payload()))
+    return bool(np.linalg.norm(first - other[case.index]) <= _SHARE_OF_THE_CHANGE * change)
