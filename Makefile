@@ -20,6 +20,7 @@ lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 speed: .venv/installed-for-tests
 	@$(BIN)/python -m tests.speed.steps

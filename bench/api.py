@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from .cluster import dispatch
-from .output.frame import IncompleteRunError, Table
+from .interface.attack import Attack
+from .interface.defense import Defense
+from .interface.metric import AnyMetric
 from .pipeline.request import Request
-from .plugins.attack import Attack
 from .plugins.choice import Keyed
-from .plugins.defense import Defense
-from .plugins.metric import AnyMetric
+from .tables.frame import IncompleteRunError, Table
 
 if TYPE_CHECKING:
     from torch import nn

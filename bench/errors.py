@@ -21,13 +21,6 @@ class MissingFileError(BenchError):
         self.path = path
 
 
-class NotCachedError(Exception):
-    """A run on the device NO_DEVICE has met something that it would have to compute."""
-
-
-NO_DEVICE = "(cache only)"
-
-
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0]
 

@@ -20,7 +20,7 @@ class ValidAsr(Rate):
     """Successes in which the judges still see the source class."""
 
     def measure(self, outcomes: Sequence[Outcome]) -> Estimate:
-        return proportion([outcome.success and outcome.valid for outcome in outcomes])
+        return proportion([outcome.trial.valid_success for outcome in outcomes])
 
 
 class Accuracy(Rate):

@@ -12,18 +12,13 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 import bench
-from bench.cases.batch import Batch
-from bench.cases.stopping import Stopping
 from bench.cli.main import main
-from bench.models.context import Context
-from bench.pipeline.harness import Harness
-from bench.pipeline.prepare import Prepared
-from bench.pipeline.sampled_cases import SampledCases
-from bench.plugins.choice import choose
-from bench.store.store import Store
+from bench.interface.batch import Batch
+from bench.interface.stopping import Stopping
 from bench.tasks.load import load_task
 from tests import tiny
 from tests.reference.sampling import Ddim
+from tests.workbench import Workbench
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -69,7 +64,7 @@ def cli():
 
 @pytest.fixture
 def harness(task_file):
-    return Harness(load_task(task_file), Store(), "cpu", "float32")
+    return Workbench(load_task(task_file), "cpu", "float32")
 
 
 @pytest.fixture
@@ -77,12 +72,8 @@ def set_up(harness):
     """For a named attack: the attack, a function that gives a fresh batch, and its context."""
 
     def set_up(spec, n=2, harness=harness):
-        choice = choose("attack", spec, harness.task, harness.store)
-        (victim,) = harness.victims([])
-        cases = SampledCases(harness, 0).first(n)
-        tensors = Prepared(harness, choice, victim).tensors()
-        uses = choice.plugin().uses()
-        context = Context(harness.models, victim.model, uses, prepared=tensors)
+        choice = harness.choose("attack", spec)
+        cases, context = harness.cases(0, n), harness.context(choice)
         return choice.plugin(), lambda: Batch.of(cases, harness.models.device), context
 
     return set_up

@@ -32,7 +32,7 @@ from .training import AttributeTraining
 
 @dataclass(frozen=True)
 class _Search:
-    """One case's."""
+    """The state of the search for one case."""
 
     start: Start
     weights: Tensor

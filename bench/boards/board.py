@@ -9,9 +9,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from ..errors import BenchError, unknown
 from ..pipeline.plan import CONTROL, UNDEFENDED
 from ..pipeline.request import MAX_CASES
-from ..plugins.chain import links_of
-from ..plugins.spec import Spec
-from ..tasks.section import Section
+from ..plugins.choice import links_of
+from ..registry.spec import Spec
+from ..tasks.section import Section, TaskPath
 from ..toml_files import blaming, read_toml
 
 BOARDS = Path("leaderboards")
@@ -37,7 +37,7 @@ Names = Annotated[tuple[str, ...], _ONE_OR_MORE, _DISTINCT]
 
 
 class Entrant(NamedTuple):
-    """One set of images. It has one results file."""
+    """Names one set of images on a board. Each has one results file."""
 
     attack: str
     victim: str
@@ -49,7 +49,7 @@ class Entrant(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Where images are scored."""
+    """A victim behind a defense, which scores images."""
 
     victim: str
     defense: str = UNDEFENDED
@@ -64,7 +64,7 @@ class Sweep(Section):
 
     @property
     def attacks(self) -> dict[float, str]:
-        """The attack at each value, in rising order."""
+        """Maps each value, in rising order, to the attack with that value set."""
         spec = Spec.parse(self.attack)
         changed = {v: Spec(spec.name, spec.params | {self.parameter: str(v)}) for v in self.values}
         return {value: _as_labelled(str(changed[value])) for value in sorted(changed)}
@@ -79,7 +79,7 @@ class Board(Section):
     task: str = "cifar10"
     n: int = Field(ge=1, le=MAX_CASES)
     seed: int = 0
-    data: Path | None = None
+    data: TaskPath | None = None
     victims: Names = Field(min_length=1)
     transfer: Names = ()
     attacks: Labels = Field(min_length=1, max_length=1000)
@@ -103,7 +103,7 @@ class Board(Section):
 
     @property
     def columns(self) -> list[str]:
-        """The defenses, after none."""
+        """The board's defenses, with `none` first."""
         return list(dict.fromkeys([UNDEFENDED, *self.defenses]))
 
     @cached_property
@@ -126,13 +126,13 @@ class Board(Section):
 
 
 def load_board(name: str | Path) -> Board:
-    """By its folder, its file, or its name under ./leaderboards."""
+    """Finds a board by its folder, its file, or its name under ./leaderboards."""
     for file in (Path(name) / BOARD_FILE, BOARDS / name / BOARD_FILE, Path(name)):
         if file.is_file() and file.name == BOARD_FILE:
             folder = file.parent.resolve()
             settings = {"title": folder.name} | read_toml(file, "Board") | {"folder": folder}
             with blaming(f"Board {file}"):
-                return Board.model_validate(settings)
+                return Board.model_validate(settings, context=folder)
     raise BenchError(f"Neither {name} nor {BOARDS / name} holds a {BOARD_FILE}. Check the name.")
 
 

@@ -3,21 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..output.page import cell
 from ..pipeline.plan import CONTROL
-from ..plugins.metric import Estimate, proportion
+from ..records import Estimate, proportion
+from ..tables.grid import Grid, GridCell
 from .board import Entrant, Place, Sweep
+from .columns import Question, block, metric_column, metric_notes, rate_column, sample_note
 from .ranking import ranks
-from .scores import Question, block, metric_column, metric_notes
-from .standings import ASR, RATE, RATES, VALID_ASR, Standings
-from .table import BoardTable, Column, Line
+from .standings import ASR, RATES, VALID_ASR, Standings
 
 _TIES = (
     "Rates tie unless an exact McNemar test, Holm-corrected within the column, parts them at 5%."
 )
 
 
-def tables(standings: Standings) -> Iterator[BoardTable]:
+def tables(standings: Standings) -> Iterator[Grid]:
     board = standings.board
     yield ranking(standings)
     yield quality(standings)
@@ -46,39 +45,27 @@ def in_order(standings: Standings, victim: str) -> dict[str, str]:
     return ranked | {attack: "" for attack in standings.attacks if attack not in ranked}
 
 
-def ranking(standings: Standings) -> BoardTable:
+def ranking(standings: Standings) -> Grid:
     board, blocks = standings.board, []
     metrics = [VALID_ASR, ASR, *(m for m in ("kid", "cost") if m in board.metrics)]
     for victim in board.victims:
-        order = in_order(standings, victim)
-        lines = block(
-            standings,
-            [*order, *standings.controls],
-            [Question(metric, victim, Place(victim)) for metric in metrics],
-            lambda attack: [board.name_of(attack)],
-        )
-        for line, rank in zip(lines, [*order.values(), *[""] * len(lines)], strict=False):
-            line.labels[:0] = [*_victim(standings, victim), rank]
-        blocks.append(lines)
+        order = in_order(standings, victim) | dict.fromkeys(standings.controls, "")
+        rows = {a: [*_victim(standings, victim), r, board.name_of(a)] for a, r in order.items()}
+        blocks.append(block(standings, rows, [Question(m, victim, Place(victim)) for m in metrics]))
     notes = [
+        sample_note(board.n),
         "A rank is one more than the number of attacks with a significantly higher valid ASR.",
         _TIES,
         *_floor(standings),
         *_unpaired(standings),
         *metric_notes(standings, metrics, [line for lines in blocks for line in lines]),
     ]
-    return BoardTable(
-        "ranking",
-        f"Ranking by valid ASR, undefended{_against(standings)}",
-        board.n,
-        [*_victim(standings), "Rank", "Attack"],
-        [metric_column(standings, metric) for metric in metrics],
-        blocks,
-        notes,
-    )
+    title = f"Ranking by valid ASR, undefended{_against(standings)}"
+    columns = [metric_column(standings, metric) for metric in metrics]
+    return Grid(title, [*_victim(standings), "Rank", "Attack"], columns, blocks, notes, "ranking")
 
 
-def quality(standings: Standings) -> BoardTable:
+def quality(standings: Standings) -> Grid:
     """Table III: a group of columns for each victim. With one victim, it is Table V."""
     board = standings.board
     metrics = list(dict.fromkeys([*RATES, *board.metrics]))
@@ -88,49 +75,41 @@ def quality(standings: Standings) -> BoardTable:
             group = f"{board.name_of(other)}, from {board.name_of(victim)}"
             groups |= {Question(rate, victim, Place(other)): group for rate in RATES}
     grouped = len(set(groups.values())) > 1
-    attacks = [*standings.attacks, *standings.controls]
-    lines = block(standings, attacks, list(groups), lambda attack: [board.name_of(attack)])
-    return BoardTable(
-        "quality",
-        f"Success and quality, undefended{'' if grouped else _against(standings)}",
-        board.n,
-        ["Attack"],
-        [metric_column(standings, q.metric, group * grouped) for q, group in groups.items()],
-        [lines[: len(standings.attacks)], lines[len(standings.attacks) :]],
-        [
-            _TIES,
-            "Other figures tie if their intervals overlap, and FID is never marked.",
-            *_unpaired(standings),
-            *metric_notes(standings, metrics, lines),
-        ],
-    )
+    lines = block(standings, _everyone(standings), list(groups))
+    notes = [
+        sample_note(board.n),
+        _TIES,
+        "Other figures tie if their intervals overlap, and FID is never marked.",
+        *_unpaired(standings),
+        *metric_notes(standings, metrics, lines),
+    ]
+    title = f"Success and quality, undefended{'' if grouped else _against(standings)}"
+    columns = [metric_column(standings, q.metric, group * grouped) for q, group in groups.items()]
+    blocks = [lines[: len(standings.attacks)], lines[len(standings.attacks) :]]
+    return Grid(title, ["Attack"], columns, blocks, notes, "quality")
 
 
-def by_defense(standings: Standings, name: str, rate: str, adaptive: bool = False) -> BoardTable:
+def by_defense(standings: Standings, name: str, rate: str, adaptive: bool = False) -> Grid:
     """Table IV: a block of attacks for each victim, and a column for each defense."""
     board, blocks = standings.board, []
     defenses = board.columns[1:] if adaptive else board.columns
-    attacks = list(board.adaptive) if adaptive else [*standings.attacks, *standings.controls]
     for victim in board.victims:
-        places = [Place(victim, defense) for defense in defenses]
-        asked = [Question(rate, victim, place, adaptive) for place in places]
-        accuracy = [Question("accuracy", victim, place) for place in places]
-        lines = block(standings, attacks, asked, lambda attack: [board.name_of(attack)])
-        lines += block(standings, [CONTROL], accuracy, lambda _: ["Accuracy on clean images"])
-        blocks.append([Line([*_victim(standings, victim), *li.labels], li.scores) for li in lines])
+        places, first = [Place(victim, defense) for defense in defenses], _victim(standings, victim)
+        attacks = board.adaptive if adaptive else _everyone(standings)
+        rows = {attack: [*first, board.name_of(attack)] for attack in attacks}
+        lines = block(standings, rows, [Question(rate, victim, p, adaptive) for p in places])
+        rows = {CONTROL: [*first, "Accuracy on clean images"]}
+        blocks.append(
+            lines + block(standings, rows, [Question("accuracy", victim, p) for p in places])
+        )
     aware = "of attacks that adapt to each defense" if adaptive else "under each defense"
-    return BoardTable(
-        name,
-        f"{metric_column(standings, rate).name} {aware}{_against(standings)}",
-        board.n,
-        [*_victim(standings), "Attack"],
-        [Column(board.name_of(defense), RATE) for defense in defenses],
-        blocks,
-        [_TIES, *_defense_remarks(standings, defenses)],
-    )
+    title = f"{metric_column(standings, rate).name} {aware}{_against(standings)}"
+    columns = [rate_column(board.name_of(defense)) for defense in defenses]
+    notes = [sample_note(board.n), _TIES, *_defense_remarks(standings, defenses)]
+    return Grid(title, [*_victim(standings), "Attack"], columns, blocks, notes, name)
 
 
-def detectors(standings: Standings) -> Iterator[BoardTable]:
+def detectors(standings: Standings) -> Iterator[Grid]:
     board, victim = standings.board, standings.board.victims[0]
     questions = [
         Question(metric, victim, place)
@@ -139,34 +118,32 @@ def detectors(standings: Standings) -> Iterator[BoardTable]:
         for metric in ("rejected", "auroc")
     ]
     if questions:
-        attacks = [*standings.attacks, *standings.controls]
-        yield BoardTable(
-            "detectors",
+        yield Grid(
             f"What the detectors catch, against {board.name_of(victim)}",
-            board.n,
             ["Attack"],
             [metric_column(standings, q.metric, board.name_of(q.place.defense)) for q in questions],
-            [block(standings, attacks, questions, lambda a: [board.name_of(a)], marked=False)],
-            ["AUROC is against each attack's own control."],
+            [block(standings, _everyone(standings), questions, marked=False)],
+            [sample_note(board.n), "AUROC is against each attack's own control."],
+            "detectors",
         )
 
 
-def sweep(standings: Standings, name: str, swept: Sweep) -> BoardTable:
+def sweep(standings: Standings, name: str, swept: Sweep) -> Grid:
     board, victim = standings.board, standings.board.victims[0]
     metrics = list(dict.fromkeys([*RATES, *board.metrics]))
-    values = {attack: f"{value:g}" for value, attack in swept.attacks.items()}
+    rows = {attack: [f"{value:g}"] for value, attack in swept.attacks.items()}
     questions = [Question(metric, victim, Place(victim)) for metric in metrics]
-    lines = block(standings, list(values), questions, lambda a: [values[a]], marked=False)
+    lines = block(standings, rows, questions, marked=False)
     parameter = board.name_of(swept.parameter)
-    return BoardTable(
-        name,
-        f"{board.name_of(swept.attack)} by {parameter}, against {board.name_of(victim)}",
-        board.n,
-        [parameter],
-        [metric_column(standings, metric) for metric in metrics],
-        [lines],
-        metric_notes(standings, metrics, lines),
-    )
+    title = f"{board.name_of(swept.attack)} by {parameter}, against {board.name_of(victim)}"
+    columns = [metric_column(standings, metric) for metric in metrics]
+    notes = [sample_note(board.n), *metric_notes(standings, metrics, lines)]
+    return Grid(title, [parameter], columns, [lines], notes, name)
+
+
+def _everyone(standings: Standings) -> dict[str, list[str]]:
+    """A row for each attack, and then for each control."""
+    return {a: [standings.board.name_of(a)] for a in (*standings.attacks, *standings.controls)}
 
 
 def _victim(standings: Standings, victim: str = "Victim") -> list[str]:
@@ -182,7 +159,7 @@ def _against(standings: Standings) -> str:
 def _floor(standings: Standings) -> Iterator[str]:
     board = standings.board
     if board.floor and (result := standings.results.get(Entrant(board.floor, board.victims[0]))):
-        rejected = cell(proportion([bit == "0" for bit in result.valid]), ".1%", board.n)
+        rejected = GridCell.of(proportion([bit == "0" for bit in result.valid]), ".1%", board.n)
         yield (
             f"The judges reject {rejected} of the images of {board.name_of(board.floor)}, whose "
             "bound keeps the class. That is the floor of their error, so valid ASR is cautious."

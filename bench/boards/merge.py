@@ -10,7 +10,7 @@ from .standings import require_one_protocol, stored_results
 
 
 def merge(board: Board, other: Path) -> list[Entrant]:
-    """Those that changed. If any of the other's results has another protocol, nothing does."""
+    """Returns the entrants that changed. None do if any result there has another protocol."""
     ours, theirs = stored_results(board), stored_results(board.model_copy(update={"folder": other}))
     if not theirs:
         raise BenchError(

@@ -4,21 +4,20 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..output.markup import markdown_table
-from ..output.page import Grid
-from ..output.text import for_markdown
+from ..escaping import for_markdown
 from ..store.entry import write_atomically
+from ..tables import writers
+from ..tables.grid import Grid, Line
 from .human import human_tables
 from .layouts import tables
 from .standings import Standings
-from .table import BoardTable
 
 _OURS = re.compile(
     r"(ranking|quality|detectors|(defenses|adaptive)(-valid)?|sweep-\d+|human|raters)\.(csv|tex)"
 )
 
 
-def all_tables(standings: Standings) -> list[BoardTable]:
+def all_tables(standings: Standings) -> list[Grid]:
     return [*tables(standings), *human_tables(standings)]
 
 
@@ -51,8 +50,12 @@ def provenance(standings: Standings) -> Grid:
     for entrant, result in standings.results.items():
         made = [result.made_with.get(name) for name in ("hardware", "versions")]
         texts = ["; ".join(map(str, each)) if isinstance(each, list) else "" for each in made]
-        rows.append([standings.name_of(entrant), f"{entrant.attack}", *texts])
-    return Grid("", ["Images", "Command-line name", "Hardware", "Versions"], rows, 4)
+        rows.append(Line([standings.name_of(entrant), entrant.attack, *texts], []))
+    return Grid("", ["Images", "Command-line name", "Hardware", "Versions"], [], [rows])
+
+
+def as_markdown(table: Grid) -> str:
+    return f"{writers.markdown(table)}\n\n{for_markdown(table.footnote('italics'))}"
 
 
 def summary(standings: Standings) -> str:
@@ -69,11 +72,12 @@ def _files(standings: Standings) -> Iterator[tuple[Path, str]]:
         for_markdown(summary(standings)),
     ]
     for table in made:
-        yield folder / f"{table.name}.csv", table.csv()
-        yield folder / f"{table.name}.tex", table.latex()
+        yield folder / f"{table.name}.csv", writers.csv(table)
+        latex = writers.latex(table, f"{table.title}. {table.footnote('underlining')}", fitted=True)
+        yield folder / f"{table.name}.tex", f"% Needs \\usepackage{{booktabs,graphicx}}.\n{latex}\n"
         links = f"[CSV]({table.name}.csv), [LaTeX]({table.name}.tex)"
-        page += [f"## {for_markdown(table.title)}", table.markdown(), links]
-    page += ["## Provenance", markdown_table(provenance(standings))]
+        page += [f"## {for_markdown(table.title)}", as_markdown(table), links]
+    page += ["## Provenance", writers.markdown(provenance(standings))]
     yield folder / "README.md", "\n\n".join(page) + "\n"
 
     # A project's README may hold the ranking between two comments.
@@ -82,5 +86,5 @@ def _files(standings: Standings) -> Iterator[tuple[Path, str]]:
     if readme.is_file() and opening.encode() in readme.read_bytes():
         before, _, rest = readme.read_text(encoding="utf-8").partition(opening)
         if closing in rest:
-            headline = made[0].markdown(with_notes=False)
+            headline = writers.markdown(made[0])
             yield readme, f"{before}{opening}\n{headline}\n{rest[rest.index(closing) :]}"

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr
 
-from ..output.page import Mark
-from ..plugins.metric import Estimate
+from ..records import Estimate
+from ..tables.grid import Mark
 
 LEVEL = 0.05
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 
 from ..keys import key_of
-from ..pipeline.images import AttackStep
+from ..pipeline.keys import Trained
+from ..pipeline.plan import Job
 from ..pipeline.results import Row
-from ..plugins import registry
 from ..plugins.choice import Choice
+from ..registry import points
 from .board import Entrant
 from .result import Cell, MetricInfo, Protocol, Result
 
@@ -16,30 +17,31 @@ CLASSES_ALWAYS_NAMED = 10
 
 def record(
     entrant: Entrant,
-    control: str | None,
     protocol: Protocol,
-    step: AttackStep,
+    job: Job,
     rows: Sequence[Row],
     metrics: Sequence[Choice],
+    trained: Trained,
 ) -> Result:
-    """`rows` score one set of images in several places."""
-    images, outcomes, classes = rows[0].images, rows[0].outcomes, step.harness.task.classes
+    """The rows are the job's: they score one set of images in several places."""
+    images, outcomes, classes = rows[0].images, rows[0].outcomes, job.images.cases.task.classes
+    attack, control = job.images.attack, job.control if job.control is not job.images else None
     seen = {o.prediction for row in rows for o in row.outcomes} | {*range(CLASSES_ALWAYS_NAMED)}
     seen |= {c for o in outcomes for c in (o.source, o.target, *o.judged) if c is not None}
     return Result(
         format=1,
         **entrant._asdict(),
-        control=control,
+        control=control.attack.plugin.label if control else None,
         paired=images.terms.paired,
         protocol=protocol,
         made_with={
             "hardware": [f"{each['device']}, {each['precision']}" for each in images.time()],
-            "versions": [f"{name} {version(name)}" for name in _packages(step.attack)],
-            "trained_weights": step.prepare(),
+            "versions": [f"{name} {version(name)}" for name in _packages(attack.plugin)],
+            "trained_weights": trained[attack.training].digest if attack.training else None,
         },
         metrics={metric.label: _info(metric) for metric in metrics},
         classes={index: name for index, name in enumerate(classes) if index in seen},
-        attempt=[case.attempt for case in images.entries],
+        attempt=[case.origin.attempt for case in images.entries],
         source=[outcome.source for outcome in outcomes],
         target=[outcome.target for outcome in outcomes],
         judged=[list(outcome.judged) for outcome in outcomes],
@@ -62,7 +64,7 @@ def record(
 
 
 def _packages(attack: Choice) -> list[str]:
-    own = [registry.origin(attack.point)] if attack.point and attack.point.dist else []
+    own = [points.origin(attack.point)] if attack.point and attack.point.dist else []
     return list(dict.fromkeys(["uae-bench", *own, "torch", "diffusers", "timm"]))
 
 

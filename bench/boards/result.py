@@ -9,12 +9,12 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from ..keys import key_of
-from ..plugins.metric import Estimate, Unavailable
+from ..records import Figure, Trial
 from ..toml_files import blaming
 from .board import Entrant, Place
 
 Bits = Annotated[str, Field(pattern="^[01]*$")]
-"""One character for each case."""
+"""A 1 for yes or a 0 for no, for each case."""
 
 Protocol = dict[str, JsonValue]
 """All that a result's figures depend on, by name. Results are comparable if no name differs."""
@@ -45,7 +45,7 @@ class Cell(_Stored):
     prediction: list[int]
     rejected: Bits
     success: Bits
-    figures: dict[str, Estimate | Unavailable]
+    figures: dict[str, Figure]
 
 
 class Result(_Stored):
@@ -86,6 +86,11 @@ class Result(_Stored):
 
     def cell(self, place: Place) -> Cell | None:
         return next((cell for cell in self.cells if (cell.victim, cell.defense) == place), None)
+
+    def trials(self, place: Place) -> list[Trial]:
+        """Each case's trial at a place. It is empty if the images were not scored there."""
+        success = cell.success if (cell := self.cell(place)) else ""
+        return [Trial(a == "1", b == "1") for a, b in zip(success, self.valid, strict=False)]
 
     def text(self) -> str:
         """JSON with a line for each field, protocol entry and cell, so that diffs are readable."""

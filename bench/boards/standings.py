@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from ..errors import BenchError
 from ..pipeline.plan import CONTROL
-from ..plugins.metric import Estimate, Unavailable, proportion
+from ..records import Figure, proportion
 from .board import Board, Entrant, Place
 from .result import MetricInfo, Result, differences, read_result, result_file
 
@@ -32,7 +32,7 @@ class Standings:
 
     @property
     def missing(self) -> list[Entrant]:
-        """Those with a cell that the board asks for and no file holds."""
+        """The entrants with a cell that the board asks for and no file holds."""
         return [
             entrant
             for entrant, places in self.board.grid.items()
@@ -64,14 +64,11 @@ class Standings:
 
     def trials(self, entrant: Entrant, place: Place, rate: str) -> list[bool] | None:
         """Whether each case counts towards one of the two rates."""
-        result = self.results.get(entrant)
-        if not (result and (cell := result.cell(place))):
-            return None
-        valid = result.valid if rate == VALID_ASR else cell.success
-        return [a == b == "1" for a, b in zip(cell.success, valid, strict=True)]
+        trials = result.trials(place) if (result := self.results.get(entrant)) else []
+        return [t.valid_success if rate == VALID_ASR else t.success for t in trials] or None
 
-    def figure(self, entrant: Entrant, place: Place, metric: str) -> Estimate | Unavailable | None:
-        """None if it has not been run."""
+    def figure(self, entrant: Entrant, place: Place, metric: str) -> Figure | None:
+        """A metric's figure, or None if it has not been run."""
         if metric in RATES:
             trials = self.trials(entrant, place, metric)
             return proportion(trials) if trials else None
@@ -81,7 +78,7 @@ class Standings:
 
 
 def stored_results(board: Board) -> dict[Entrant, Result]:
-    """Those that the board asks for, with their controls. Other files are left alone."""
+    """The results that the board asks for, with their controls. Other files are left alone."""
     results: dict[Entrant, Result] = {}
     waiting = list(board.grid)
     for entrant in waiting:

@@ -10,12 +10,15 @@ import torch
 import torch.nn.functional as F
 from torch.overrides import TorchFunctionMode
 
-from ..cases.case import Case
+from ..compute.attack import Crashed, attempt
+from ..compute.load import trained_tensors
 from ..data.images import Pixels, read_image
 from ..errors import BenchError
-from ..models.context import Context
-from ..pipeline.attempts import Crashed, attempt
-from ..pipeline.prepare import Prepared
+from ..interface.context import Context
+from ..pipeline.keys import weights_of
+from ..pipeline.plan import trainings_of
+from ..pipeline.training import train_all
+from ..tasks.case import Case
 from .subject import Subject, require
 
 # Rounding differs between batch sizes.
@@ -71,7 +74,7 @@ class AttackChecks(Subject):
 
     def check_models(self) -> None:
         """leaves the victim as it was"""
-        victim = self.harness.models.classifier(self.victim.model, exact=True)
+        victim = self.models.classifier(self.victim.network, exact=True)
         before = {name: tensor.clone() for name, tensor in victim.state_dict().items()}
         self._run(self.cases[:1])
         require(
@@ -82,7 +85,7 @@ class AttackChecks(Subject):
 
     def check_both_goals(self) -> None:
         """runs both targeted and untargeted, or refuses the task"""
-        case, task = self.cases[0], self.harness.task
+        case, task = self.cases[0], self.task
         target = (case.source + 1) % len(task.classes) if case.target is None else None
         other = task.changed({"targets": "none" if target is None else "random"})
         try:
@@ -101,9 +104,11 @@ class AttackChecks(Subject):
         return self._run(self.cases)
 
     def _run(self, cases: Sequence[Case]) -> dict[int, Pixels]:
-        attack, models, images = self.choice.plugin(), self.harness.models, {}
-        prepared = Prepared(self.harness, self.choice, self.victim).tensors()
-        context = Context(models, self.victim.model, attack.uses(), prepared=prepared)
+        attack, models, images = self.choice.plugin(), self.models, {}
+        step = self.planner.step(self.choice, self.victim)
+        trained = train_all(trainings_of([step]), self.store, self.machine)
+        prepared = trained_tensors(weights_of(step, trained), models)
+        context = Context(models, self.task, self.victim.network, attack.uses(), prepared=prepared)
         for batch in [cases] if self.choice.description.terms.batched else zip(cases):
             for result in attempt(attack, batch, context, models):
                 if isinstance(result, Crashed):

@@ -5,33 +5,34 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from ..cases.batch import Batch
-from ..pipeline.decisions import decide
-from ..pipeline.defended import DefendedVictim
-from ..plugins.chain import Chain
+from ..compute.classify import decide
+from ..interface.batch import Batch
+from ..pipeline.defense import DefendedScorer, defend
+from ..pipeline.plan import trainings_of
+from ..pipeline.training import train_all
+from ..plugins.choice import Chain
+from ..store.entry import Record
+from ..tasks.case import Case
 from .subject import Subject, require
 
 
 class DefenseChecks(Subject):
     def check_verdicts(self) -> None:
         """gives finite logits for each class, and declares any randomness"""
-        decide(self._defended.scorer, [(c, c.clean) for c in self.cases], self.harness.models)
-        shape = self._defended.scorer.classifier(self._images()).logits.shape
-        wanted = (len(self.cases), len(self.harness.task.classes))
+        self._decide(self.cases)
+        shape = self._scorer.load()(self._images()).logits.shape
+        wanted = (len(self.cases), len(self.task.classes))
         require(shape == wanted, f"Its logits have shape {tuple(shape)}, not {wanted}.")
 
     def check_input(self) -> None:
         """leaves its input as it was"""
         images = self._images()
-        self._defended.scorer.classifier(images)
+        self._scorer.load()(images)
         require(torch.equal(images, self._images()), "Change a copy of the images.")
 
     def check_batch(self) -> None:
         """gives an image the same verdict twice, and alone as in a batch"""
-        images, scorer = [(case, case.clean) for case in self.cases], self._defended.scorer
-        together, alone = (
-            decide(scorer, batch, self.harness.models)[-1] for batch in (images, images[-1:])
-        )
+        together, alone = self._decide(self.cases)[-1], self._decide(self.cases[-1:])[-1]
         require(
             all(abs((together[name] or 0) - (alone[name] or 0)) < 1e-3 for name in together),
             "Use no statistics of the batch. Draw from torch's generator, and override draws().",
@@ -40,15 +41,21 @@ class DefenseChecks(Subject):
     def check_gradient(self) -> None:
         """passes a gradient to adaptive attacks"""
         images = self._images().requires_grad_()
-        logits = self._defended.stand_in()(images).logits
+        logits = self._scorer.load_stand_in()(images).logits
         cure = "Write a stand_in(), or subclass bench.Transform, which has one."
         require(logits.requires_grad, cure)
         (gradient,) = torch.autograd.grad(logits[:, 0].sum(), images)
         require(gradient.isfinite().all() and gradient.any(), f"It is zero or NaN. {cure}")
 
     @cached_property
-    def _defended(self) -> DefendedVictim:
-        return DefendedVictim(self.harness, self.victim, Chain(self.choice.label, (self.choice,)))
+    def _scorer(self) -> DefendedScorer:
+        defended = self.planner.defended(self.victim, Chain(self.choice.label, (self.choice,)))
+        trained = train_all(trainings_of(defended.defenses), self.store, self.machine)
+        return defend(defended, trained, self.store, self.machine)
+
+    def _decide(self, cases: list[Case]) -> list[Record]:
+        scorer, images = self._scorer, [(case, case.clean) for case in cases]
+        return decide(scorer.load(), scorer.label, scorer.batched, images, self.models)
 
     def _images(self) -> Tensor:
-        return Batch.of(self.cases, self.harness.models.device).clean
+        return Batch.of(self.cases, self.models.device).clean

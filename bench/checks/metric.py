@@ -5,17 +5,12 @@ from dataclasses import replace
 from functools import cached_property
 from math import isclose, isfinite
 
-from ..pipeline.case_set import CaseSet
-from ..pipeline.defended import DefendedVictim
-from ..pipeline.figures import measure
-from ..pipeline.images import AttackStep
-from ..pipeline.plan import CONTROL, UNDEFENDED, Job, Plan, case_source
-from ..pipeline.quality import Quality
+from ..pipeline.metrics import measure
+from ..pipeline.plan import CONTROL, UNDEFENDED
 from ..pipeline.results import Row
-from ..pipeline.runner import rows_of
-from ..plugins.chain import choose_chains
-from ..plugins.choice import choose
-from ..plugins.metric import Estimate, Unavailable
+from ..pipeline.runner import run_jobs
+from ..pipeline.stock import take_stock
+from ..records import Estimate, Figure, Unavailable
 from .subject import CASES, Subject, require
 
 
@@ -42,23 +37,19 @@ class MetricChecks(Subject):
         if figure.low is not None and figure.high is not None:
             require(figure.low <= figure.value <= figure.high, f"{figure} lies outside itself.")
 
-    def _figure(self, positions: Sequence[int]) -> Estimate | Unavailable:
+    def _figure(self, positions: Sequence[int]) -> Figure:
         entries = list(self._row.images.entries.items())
         images = replace(self._row.images, entries=dict(entries[at] for at in positions))
         outcomes = [self._row.outcomes[at] for at in positions]
-        return measure(self._quality, [self.choice], images, outcomes)[self.choice.label]
-
-    @cached_property
-    def _quality(self) -> Quality:
-        return Quality(self.harness.store, self.harness.device, CASES, self.harness.task)
+        figures = measure([self.choice], images, outcomes, self.task, self.store, self.machine)
+        return figures[self.choice.label]
 
     @cached_property
     def _row(self) -> Row:
-        """The control's, undefended."""
-        harness, task, store = self.harness, self.harness.task, self.harness.store
-        clean, cases = choose("attack", CONTROL, task, store), case_source(harness, 0)
-        step = AttackStep(harness, clean, self.victim, CaseSet(cases, CASES))
-        scorer = DefendedVictim(harness, self.victim, *choose_chains([UNDEFENDED], task, store))
-        return next(
-            rows_of(harness, self._quality, Plan([Job(step, [scorer], clean.identity)], []))
-        )
+        """The row of the clean images, undefended."""
+        planner, catalog = self.planner, self.planner.catalog
+        scored_by = [planner.defended(self.victim, *catalog.chains([UNDEFENDED]))]
+        job = planner.job(catalog.choose("attack", CONTROL), self.case_set, self.victim, scored_by)
+        plan = planner.plan([job], [])
+        stock = take_stock(plan, self.store, self.machine.precision)
+        return next(run_jobs(plan, stock, self.store, self.machine))[0]

@@ -1,12 +1,9 @@
 """What a check is given, and how it says that it failed."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
-from ..cases.case import Case
 from ..errors import BenchError
-from ..pipeline.harness import Harness, Victim
-from ..pipeline.plan import case_source
+from ..pipeline.cases import make_cases
+from ..pipeline.machine import Machine
+from ..pipeline.planner import Planner
 from ..plugins.choice import Choice
 
 CASES = 3
@@ -17,15 +14,12 @@ def require(condition: object, cure: str) -> None:
         raise BenchError(cure)
 
 
-@dataclass(frozen=True)
 class Subject:
-    harness: Harness
-    choice: Choice
+    """A plugin under test, with the task's first victim and first few cases."""
 
-    @cached_property
-    def victim(self) -> Victim:
-        return self.harness.victims([])[0]
-
-    @cached_property
-    def cases(self) -> list[Case]:
-        return case_source(self.harness, 0).first(CASES)
+    def __init__(self, choice: Choice, planner: Planner, machine: Machine) -> None:
+        self.choice, self.planner, self.machine = choice, planner, machine
+        self.task, self.store = planner.task, planner.catalog.store
+        self.victim, self.case_set = planner.victims()[0], planner.cases(0, CASES)
+        self.cases = make_cases(self.case_set, self.store, machine)
+        self.models = machine.models(self.task)

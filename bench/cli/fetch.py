@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ..errors import BenchError
-from ..pipeline.harness import Harness
+from ..pipeline.fetch import supplies
 from ..store.store import Store
 from ..tasks.load import load_task
 from . import options
@@ -34,12 +34,8 @@ def fetch(
 
     It says what has to be fetched by hand or trained, and then exits 1. [default: cifar10]
     """
-    harness = Harness(load_task(task), Store(cache), "cpu", "float32")
-
-    from ..pipeline.supplies import supplies
-
     missing = 0
-    for name, obtain in supplies(harness, attack, metric, victim, data):
+    for name, obtain in supplies(load_task(task), Store(cache), attack, metric, victim, data):
         try:
             with redirect_stdout(sys.stderr):
                 obtain()

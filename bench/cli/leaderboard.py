@@ -1,17 +1,17 @@
 """`bench leaderboard`."""
 
 import sys
-from contextlib import chdir, redirect_stdout
+from contextlib import redirect_stdout
 from os.path import relpath
 from pathlib import Path
 
 import click
 
+from ..boards.board import all_boards, load_board
 from ..errors import BenchError
-from ..output.progress import notify
-from ..pipeline.harness import Harness
+from ..pipeline.machine import Machine
+from ..progress import notify
 from ..store.store import Store
-from ..tasks.load import load_task
 from . import options
 
 
@@ -44,41 +44,23 @@ def leaderboard(
 
     BOARD is a folder with a board.toml, or a name under ./leaderboards. [default: all of those]
     """
-    from ..boards.board import all_boards, load_board
-    from ..boards.compute import BoardRun
-    from ..boards.merge import merge
-    from ..boards.publish import publish, stale_files
-    from ..boards.standings import Standings
+    # Imported here so that other commands do not wait for SciPy.
+    from ..boards import regenerate
 
     if check and (run or others):
         raise BenchError("--check changes nothing, so it takes neither --run nor --merge.")
     if others and len(names) != 1:
         raise BenchError("Name the one board to merge into.")
     problems: list[str] = []
-    store = Store(cache)  # Before any change of folder.
+    machine = Machine(device, precision, batch_size) if run else None
     for board in list(map(load_board, names)) or all_boards():
-        for other in others:
-            notify(f"Merged {len(merge(board, other))} results from {other}.")
-        if run:
-            with chdir(board.folder), redirect_stdout(sys.stderr):
-                task = load_task(board.task)
-                harness = Harness(task, store, device, precision, batch_size, board.data)
-                running = BoardRun(board, harness)
-                problems += running.run(running.due())
-        standings = Standings.of(board)
-        if missing := standings.missing:
-            notify(
-                f"{board.folder.name} lacks figures for {len(missing)} of its attacks, such as "
-                f"{missing[0]}. They read 'not run' until --run computes them."
-            )
         if check:
-            problems += [
-                f"{relpath(file)} is stale. Run `bench leaderboard`."
-                for file in stale_files(standings)
-            ]
-        else:
-            changed = publish(standings)
-            click.echo(f"{relpath(board.folder / 'tables')}: {len(changed)} files changed")
+            problems += regenerate.check(board)
+            continue
+        with redirect_stdout(sys.stderr):
+            changed, errors = regenerate.regenerate(board, others, Store(cache), machine)
+        click.echo(f"{relpath(board.folder / 'tables')}: {len(changed)} files changed")
+        problems += errors
     if problems:
         notify("\n".join(f"Error: {problem}" for problem in problems))
         sys.exit(1)

@@ -7,14 +7,14 @@ from textwrap import fill, indent
 import click
 
 from ..errors import BenchError
-from ..plugins import registry
 from ..plugins.schema import schema_of
+from ..registry import points
 from ..store.store import Store
 from ..tasks.load import load_task
 from ..tasks.schema import Task
 from . import options
 
-_SECTIONS = (*registry.SECTIONS, "tasks", "victims")
+_SECTIONS = (*points.SECTIONS, "tasks", "victims")
 
 
 @click.command("list")
@@ -26,9 +26,9 @@ def list_(section: str | None, name: str | None, task: str, cache: Path | None) 
     """Show what is installed. Name a section, or one plugin or file in it, to see parameters."""
     loaded, store = load_task(task), Store(cache)
     if name:
-        if not (kind := registry.SECTIONS.get(section or "")):
+        if not (kind := points.SECTIONS.get(section or "")):
             raise BenchError(f"Only attacks, defenses and metrics are listed by name: drop {name}.")
-        _show_plugin(kind, registry.find(kind, name), loaded, store, in_full=True)
+        _show_plugin(kind, points.find(kind, name), loaded, store, in_full=True)
         return
     for title in [section] if section else _SECTIONS:
         click.secho(title, bold=True)
@@ -36,32 +36,32 @@ def list_(section: str | None, name: str | None, task: str, cache: Path | None) 
             for label, victim in loaded.victims.items():
                 _entry(label, victim.source + f" at {victim.size} px" * bool(victim.size))
             continue
-        kind = registry.SECTIONS.get(title, "task")
-        for point in registry.installed(kind).values():
+        kind = points.SECTIONS.get(title, "task")
+        for point in points.installed(kind).values():
             if kind == "task":
                 _show_task(point)
             else:
                 _show_plugin(kind, point, loaded, store, in_full=bool(section))
-        for label, message in registry.displaced(kind):
+        for label, message in points.displaced(kind):
             _entry(label, f"Unavailable. {message}")
 
 
-def _show_task(point: registry.Point) -> None:
+def _show_task(point: points.Point) -> None:
     try:
-        _entry(point.name, f"{load_task(point.name).description} [from {registry.origin(point)}]")
+        _entry(point.name, f"{load_task(point.name).description} [from {points.origin(point)}]")
     except BenchError as error:
         _entry(point.name, f"Unavailable. {error}")
 
 
 def _show_plugin(
-    kind: registry.Kind, point: registry.Point, task: Task, store: Store, in_full: bool
+    kind: points.Kind, point: points.Point, task: Task, store: Store, in_full: bool
 ) -> None:
     try:
         schema = schema_of(kind, point, store)
     except BenchError as error:
         _entry(point.name, f"Unavailable. {error}")
         return
-    origin = f" [from {registry.origin(point)}]" * (in_full or not registry.is_built_in(point))
+    origin = f" [from {points.origin(point)}]" * (in_full or not points.is_built_in(point))
     _entry(point.name, schema.summary + origin)
     preset = getattr(task, f"{kind}s").get(point.name, {})
     for name, parameter in schema.parameters.items() if in_full else ():

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ..errors import BenchError
-from ..output.progress import notify
+from ..progress import notify
 from .cache import cache
 from .check import check
 from .fetch import fetch

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from ..boards.board import load_board
 from ..errors import BenchError
-from ..store.entry import write_atomically
 from . import options
 
 _board = click.argument("name", metavar="[BOARD]", default="cifar10")
@@ -17,17 +17,11 @@ _board = click.argument("name", metavar="[BOARD]", default="cifar10")
 @click.option("--out", type=options.FOLDER, help="[default: the board's `report` folder]")
 def report(name: str, out: Path | None) -> None:
     """Write a board as one HTML page, and its plots as PDF files. [default: cifar10]"""
-    from ..boards.board import load_board
-    from ..boards.standings import Standings
-    from ..pages.report import report_files
+    # Imported here so that other commands do not wait for matplotlib.
+    from ..pages.report import write_report
 
-    board = load_board(name)
-    files = report_files(Standings.of(board))
-    folder = out or board.folder / "report"
-    _require_ours(folder / "index.html")
-    for file, data in files.items():
-        write_atomically(folder / file, data)
-        click.echo(relpath(folder / file))
+    for file in write_report(load_board(name), out):
+        click.echo(relpath(file))
 
 
 @click.command()
@@ -48,28 +42,14 @@ def rate(
     name: str, attacks: tuple[str, ...], n: int | None, out: Path | None, answers: tuple[Path, ...]
 ) -> None:
     """Write a page on which people label a board's images blind. [default: cifar10]"""
-    from ..boards.board import load_board
-    from ..boards.human import human_tables
-    from ..boards.publish import publish
-    from ..boards.ratings import import_answers
-    from ..boards.standings import Standings
-    from ..pages.rate import rating_page
+    from ..boards.regenerate import add_ratings
+    from ..pages.rate import write_rating_page
 
     if answers and (attacks or n or out):
         raise BenchError("--import writes no page, so it takes no --attack, -n or --out.")
-    standings = Standings.of(load_board(name))
+    board = load_board(name)
     if answers:
-        import_answers(standings, answers)
-        publish(standings)
-        click.echo("\n\n".join(table.markdown() for table in human_tables(standings)))
+        click.echo(add_ratings(board, answers))
         return
-    page, images = rating_page(standings, attacks, n)
-    file = out or standings.board.folder / "report" / "rate.html"
-    _require_ours(file)
-    write_atomically(file, page)
-    click.echo(f"{relpath(file)}: {images} images")
-
-
-def _require_ours(page: Path) -> None:
-    if page.exists() and b'<meta name="generator" content="uae-bench">' not in page.read_bytes():
-        raise BenchError(f"{page} was not written by bench. Choose another --out.")
+    file = out or board.folder / "report" / "rate.html"
+    click.echo(f"{relpath(file)}: {write_rating_page(board, attacks, n, file)} images")

@@ -8,11 +8,14 @@ import click
 
 from ..cluster import dispatch
 from ..cluster.devices import devices_of
-from ..output.formats import FORMATS
-from ..output.progress import notify
-from ..output.sheet import Sheet, run_sheet
-from ..pipeline import runner
-from ..pipeline.request import Request
+from ..pipeline.forecast import forecast
+from ..pipeline.machine import Machine
+from ..pipeline.request import Request, plan_run
+from ..progress import notify
+from ..store.store import Store
+from ..tables.forecast import forecast_sheet
+from ..tables.run import run_sheet
+from ..tables.sheet import FORMATS, Sheet
 from . import options
 
 
@@ -81,14 +84,9 @@ def run(format_: str, dry_run: bool, **arguments: Any) -> None:
 
 
 def _forecast(request: Request) -> Sheet:
-    from ..output.forecast import forecast_sheet
-    from ..pipeline.forecast import forecast
-
-    devices = devices_of(request.device)
+    devices, store = devices_of(request.device), Store(request.cache)
     with redirect_stdout(sys.stderr):
-        here = request.model_copy(update={"device": devices[0], "save": None, "compile": False})
-        harness, _, planned = runner.set_up(here)
-        work = list(forecast(harness, planned))
-    return forecast_sheet(
-        harness.task.name, work, request.shards if request.slurm else len(devices)
-    )
+        plan = plan_run(request, store)
+        machine = Machine(devices[0], request.precision, request.batch_size, compiles=False)
+        work = list(forecast(plan, store, machine))
+    return forecast_sheet(plan.task.name, work, request.shards if request.slurm else len(devices))

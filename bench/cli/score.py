@@ -6,13 +6,12 @@ from pathlib import Path
 
 import click
 
-from ..output.formats import FORMATS
-from ..output.sheet import score_sheet
-from ..pipeline import scoring
-from ..pipeline.harness import BATCH_SIZE
-from ..pipeline.quality import Quality
+from ..pipeline.machine import Machine
 from ..pipeline.results import require_figures
+from ..pipeline.score import score as score_folder
 from ..store.store import Store
+from ..tables.score import score_sheet
+from ..tables.sheet import FORMATS
 from . import options
 
 
@@ -44,7 +43,7 @@ def score(
     bench score made --reference real --metric fid --metric brisque
     """
     with redirect_stdout(sys.stderr):
-        quality = Quality(Store(cache), device, batch_size or BATCH_SIZE)
-        scores = scoring.score(folder, metric or ("kid", "fid"), reference, quality)
+        machine = Machine(device, requested_batch_size=batch_size)
+        scores = score_folder(folder, metric or ("kid", "fid"), reference, Store(cache), machine)
     click.echo(FORMATS[format_](score_sheet(scores)))
     require_figures([scores.figures], [chosen.label for chosen in scores.metrics if chosen.by_name])

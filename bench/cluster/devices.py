@@ -8,27 +8,25 @@ from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from .. import compute
 from ..errors import BenchError
-from ..output.progress import notify
-from ..pipeline.harness import Tally
+from ..pipeline.machine import Machine
 from ..pipeline.request import Request
+from ..pipeline.results import Tally
+from ..progress import notify
 from .stages import run_stage, total
 
 
 def devices_of(text: str) -> list[str]:
     if text != "all":
         return [device.strip() for device in text.split(",")]
-    import torch
-
-    return [f"cuda:{index}" for index in range(torch.cuda.device_count())] or ["auto"]
+    return compute.load.gpus() or ["auto"]
 
 
 def attack_on(devices: list[str], request: Request) -> Tally:
-    """The caller then scores, and so generates whatever a dead worker left."""
-    from ..models.device import Hardware
-
+    """Runs the attacks in workers. The caller's scoring generates whatever a dead one left."""
     for device in devices:
-        Hardware.choose(device)
+        Machine(device).hardware()
     threads = {"OMP_NUM_THREADS": str(max((os.cpu_count() or 1) // len(devices), 1))}
     with TemporaryDirectory() as folder, ExitStack() as running:
         reports = [Path(folder) / str(shard) for shard in range(len(devices))]

@@ -2,10 +2,14 @@
 
 from contextlib import suppress
 
-from ..errors import NO_DEVICE, BenchError, NotCachedError
+from ..errors import BenchError
 from ..pipeline import runner
-from ..pipeline.request import Request
+from ..pipeline.fetch import fetch_for
+from ..pipeline.machine import CACHE_ONLY, NotCachedError
+from ..pipeline.request import Request, plan_run
 from ..pipeline.results import Results
+from ..pipeline.save import check_destination
+from ..pipeline.stock import take_stock
 from ..store.store import Store
 from .devices import attack_on, devices_of
 
@@ -22,11 +26,7 @@ def run(request: Request) -> Results:
 
 def _on_devices(devices: list[str], request: Request) -> Results:
     here = request.model_copy(update={"device": devices[0]})
-    harness, quality, planned = runner.set_up(here)
-    if not runner.lacks_images(planned):
-        return runner.run(here)
-    runner.fetch_for(harness, quality, planned)
-    return runner.run(here, attack_on(devices, _for_workers(request)))
+    return runner.run(here, attack_on(devices, _for_workers(request)) if _fetch(here) else None)
 
 
 def _on_slurm(request: Request) -> Results:
@@ -34,15 +34,27 @@ def _on_slurm(request: Request) -> Results:
     if request.device not in ("auto", "cpu", "cuda"):
         raise BenchError("Slurm gives each worker its device. Use --workers, and drop --device.")
     with suppress(NotCachedError):
-        return runner.run(request.model_copy(update={"device": NO_DEVICE}))
+        return runner.run(request.model_copy(update={"device": CACHE_ONLY}))
     here = request.model_copy(update={"device": "cpu"})
-    runner.fetch_for(*runner.set_up(here))
+    _fetch(here)
 
+    # Imported here because submitit is slow to import.
     from .slurm import run_on_slurm
 
     return runner.run(here, run_on_slurm(_for_workers(request)))
 
 
+def _fetch(request: Request) -> bool:
+    """Checks the request and downloads for the workers. Returns whether any image is missing."""
+    store = Store(request.cache)
+    plan = plan_run(request, store)
+    if request.save:
+        check_destination(request.save)
+    stock = take_stock(plan, store, request.precision)
+    fetch_for(plan, stock, request.machine())
+    return any(map(stock.lacks, plan.image_sets))
+
+
 def _for_workers(request: Request) -> Request:
-    """They must use this process's cache, whatever their own environment says."""
+    """Workers must use this process's cache, whatever their own environment says."""
     return request.model_copy(update={"cache": Store(request.cache).folder})

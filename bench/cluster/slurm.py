@@ -12,9 +12,9 @@ from typing import Any
 import submitit
 
 from ..errors import BenchError
-from ..output.progress import notify
-from ..pipeline.harness import Tally
 from ..pipeline.request import Request
+from ..pipeline.results import Tally
+from ..progress import notify
 from .stages import Stage, run_stage, total
 
 LOGS = Path("bench-slurm")

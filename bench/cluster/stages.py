@@ -1,11 +1,14 @@
 """The parts of a run that other processes do. Any of them may be killed and started again."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 
 from ..pipeline import runner
-from ..pipeline.harness import Tally
-from ..pipeline.request import Request
+from ..pipeline.attack import attack
+from ..pipeline.request import Request, plan_run
+from ..pipeline.results import Tally
+from ..store.store import Store
 
 Stage = Literal["prepare", "attack", "score"]
 
@@ -16,11 +19,11 @@ def run_stage(stage: Stage, request_json: str, shard: int = 0, shards: int = 1) 
         # This also generates whatever a worker left undone.
         images = [row.images for row in runner.run(request).rows]
     else:
-        harness, quality, planned = runner.set_up(request, shard=(shard, shards))
-        runner.get_ready(harness, quality, planned)
-        for prepared in planned.untrained:
-            prepared.digest()
-        images = [job.step.run() for job in planned.jobs if stage == "attack"]
+        store, machine, images = Store(request.cache), request.machine(), []
+        stock = runner.get_ready(plan_run(request, store), store, machine)
+        for planned, found in stock.images.items() if stage == "attack" else ():
+            own = replace(found, cases=found.cases[shard::shards])
+            images.append(attack(planned, own, stock.trained, store, machine))
     return {each.key: (each.generated, each.errors) for each in images}
 
 

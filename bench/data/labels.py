@@ -20,13 +20,13 @@ _COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Line:
+class LabelRow:
     where: str
     cells: dict[str, str]
     """The cells that are not blank, under the usual name of their column."""
 
 
-def read_labels(file: Path) -> list[Line]:
+def read_labels(file: Path) -> list[LabelRow]:
     if file.stat().st_size > MAX_BYTES:
         raise BenchError(f"{file} is over {MAX_BYTES // 2**20} MB. Split the folder.")
     try:
@@ -49,7 +49,7 @@ def read_labels(file: Path) -> list[Line]:
                 f"{where} has more cells than the header. Quote values that hold {separator!r}."
             )
         if cells := {name: cell for name, cell in zip(columns, row, strict=False) if name and cell}:
-            lines.append(Line(where, cells))
+            lines.append(LabelRow(where, cells))
     return lines
 
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, TypeAlias
 from pydantic import TypeAdapter
 
 from ..errors import BenchError
+from ..hub.datasets import hub_files, is_hub_data
 from ..keys import visible_files
 from ..tasks.classes import class_index
-from .hub import hub_files, is_hub_data
-from .labels import Line, read_labels
+from .labels import LabelRow, read_labels
 
 if TYPE_CHECKING:
     from .images import Pixels
@@ -148,17 +148,17 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _from_subfolder(file: Path, folder: Path) -> Line:
+def _from_subfolder(file: Path, folder: Path) -> LabelRow:
     relative = file.relative_to(folder)
     if len(relative.parts) == 1:
         raise BenchError(
             f"{file} has no label. Move it into a subfolder named after its class, or add a "
             "labels.csv with the columns `file` and `label`."
         )
-    return Line(str(file), {"file": relative.as_posix(), "label": relative.parts[0]})
+    return LabelRow(str(file), {"file": relative.as_posix(), "label": relative.parts[0]})
 
 
-def _listed(line: Line, files: _Files, classes: Sequence[str]) -> Listed:
+def _listed(line: LabelRow, files: _Files, classes: Sequence[str]) -> Listed:
     cells = line.cells
     if "file" not in cells:
         raise BenchError("The file name is blank.")

@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import timm
 import torch
+from torchvision.models import get_model
 
 from ..errors import BenchError, unknown
 from ..tasks.models import ClassifierSpec
@@ -52,8 +53,6 @@ def load_backbone(spec: ClassifierSpec) -> tuple[Any, Preprocessing]:
 
 def untrained_backbone(spec: ClassifierSpec, outputs: int) -> tuple[Any, Preprocessing]:
     if spec.torchvision:
-        from torchvision.models import get_model
-
         architecture = spec.torchvision.partition(".")[0]
         preprocessing = _torchvision_preprocessing(spec.torchvision)
         return _as_set(spec, get_model(architecture, num_classes=outputs), preprocessing)
@@ -75,8 +74,6 @@ def _outputs_of(spec: ClassifierSpec, state: dict[str, Any]) -> int:
 
 
 def _pretrained_torchvision(name: str) -> tuple[Any, Preprocessing]:
-    from torchvision.models import get_model
-
     # torchvision would unpickle anything, and has no argument to stop it.
     with patch.dict(os.environ, TORCH_FORCE_WEIGHTS_ONLY_LOAD="1"):
         try:

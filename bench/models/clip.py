@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..hub.files import CLIP_FILES, checked_folder
 from ..tasks.classes import plain_name
-from .files import CLIP_FILES, checked_folder
 
 
 class Clip(nn.Module):

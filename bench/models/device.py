@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ..errors import NO_DEVICE, BenchError, NotCachedError, unknown
+from ..errors import BenchError, unknown
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -26,8 +26,6 @@ class Hardware:
 
     @classmethod
     def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
-        if device == NO_DEVICE:
-            raise NotCachedError
         chosen = _best_device() if device == "auto" else _named_device(device)
         if precision == "auto":
             precision = _quickest_precision(chosen)

@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..boards.board import Entrant, Place
-from ..boards.scores import metric_column
+from ..boards.columns import metric_column
 from ..boards.standings import VALID_ASR, Standings
-from ..boards.table import BoardTable, Score
-from ..plugins.metric import Estimate
+from ..records import Estimate
+from ..tables.grid import Grid, GridCell
 
 # Names stay text, fonts are embedded as publishers ask, and the same plot gives the same bytes.
 _STYLE = {"text.parse_math": False, "pdf.fonttype": 42, "svg.hashsalt": "bench", "font.size": 9}
@@ -31,7 +31,7 @@ class Plot:
     pdf: bytes
 
 
-def plots(standings: Standings, tables: Sequence[BoardTable]) -> list[Plot]:
+def plots(standings: Standings, tables: Sequence[Grid]) -> list[Plot]:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         return [
             Plot(name, title, _saved(figure, "svg"), _saved(figure, "pdf"))
@@ -39,9 +39,7 @@ def plots(standings: Standings, tables: Sequence[BoardTable]) -> list[Plot]:
         ]
 
 
-def _figures(
-    standings: Standings, tables: Sequence[BoardTable]
-) -> Iterator[tuple[str, str, Figure]]:
+def _figures(standings: Standings, tables: Sequence[Grid]) -> Iterator[tuple[str, str, Figure]]:
     for table in tables:
         if table.name.startswith("defenses"):
             yield table.name, table.title, _heat_map(table)
@@ -57,8 +55,8 @@ def _figures(
             yield f"success-{name}", title, _trade_off(standings, metric)
 
 
-def _heat_map(table: BoardTable) -> Figure:
-    values = np.array([list(map(_value, line.scores)) for line in table.lines])
+def _heat_map(table: Grid) -> Figure:
+    values = np.array([list(map(_value, line.cells)) for line in table.lines])
     rows, columns = values.shape
     figure = Figure((2.4 + 0.6 * columns, 0.9 + 0.3 * rows), layout="constrained")
     axes = figure.subplots()
@@ -95,24 +93,24 @@ def _trade_off(standings: Standings, metric: str) -> Figure:
     return figure
 
 
-def _sweep(table: BoardTable) -> Figure:
+def _sweep(table: Grid) -> Figure:
     """The SemDiff paper's Figure 5: a panel for each metric, over the parameter's values."""
     figure = Figure((1.9 * len(table.columns), 2.1), layout="constrained")
     panels = figure.subplots(1, len(table.columns))
     for position, (axes, column) in enumerate(zip(panels, table.columns, strict=True)):
-        scores = (line.scores[position].figure for line in table.lines)
+        scores = (line.cells[position].figure for line in table.lines)
         found = {at: each for at, each in enumerate(scores) if isinstance(each, Estimate)}
         values = [each.value for each in found.values()]
         axes.errorbar(list(found), values, _errors(list(found.values())), fmt="o-", elinewidth=0.7)
         axes.set_xticks(range(len(table.lines)), [line.labels[0] for line in table.lines])
         axes.set(xlabel=table.labels[0], title=column.heading)
-        if column.info.number_format.endswith("%"):
+        if column.number_format.endswith("%"):
             _as_percent(axes)
     return figure
 
 
-def _value(score: Score) -> float:
-    return score.figure.value if isinstance(score.figure, Estimate) else np.nan
+def _value(cell: GridCell) -> float:
+    return cell.figure.value if isinstance(cell.figure, Estimate) else np.nan
 
 
 def _errors(figures: Sequence[Estimate]) -> list[list[float]]:

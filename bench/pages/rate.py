@@ -2,18 +2,21 @@
 
 import random
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
+from ..boards.board import Board
 from ..boards.pictures import read_pictures
 from ..boards.record import CLASSES_ALWAYS_NAMED
 from ..boards.standings import Standings
 from ..data.images import encode_png
 from ..errors import BenchError, unknown
 from ..keys import key_of
-from .render import data_url, render
+from .render import data_url, render, write_page
 
 
-def rating_page(standings: Standings, attacks: Collection[str], n: int | None) -> tuple[bytes, int]:
-    """The page, and how many images it holds: the first n cases of the attacks and controls."""
+def write_rating_page(board: Board, attacks: Collection[str], n: int | None, file: Path) -> int:
+    """Shows the first n cases of the attacks and controls. Returns how many images that is."""
+    standings = Standings.of(board)
     for attack in set(attacks) - set(standings.board.attacks):
         raise unknown("attack of this board", attack, standings.board.attacks)
     wanted = {*(attacks or standings.board.attacks), *standings.controls}
@@ -35,7 +38,8 @@ def rating_page(standings: Standings, attacks: Collection[str], n: int | None) -
     # In the order of their hashes, which says nothing of where an image came from.
     shown = [items[picture] for picture in sorted(items)]
     data = {"key": key_of(sorted(items)), "classes": classes, "items": shown}
-    return render("rate.html", data=data), len(items)
+    write_page(file, render("rate.html", data=data))
+    return len(items)
 
 
 def _choices(classes: Mapping[int, str], case: int, needed: set[int | None]) -> list[int]:

@@ -1,8 +1,12 @@
 """Fills a template. Its style, script and images all go inside the page."""
 
 from base64 import b64encode
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ..errors import BenchError
+from ..store.entry import write_atomically
 
 _TEMPLATES = Environment(
     loader=PackageLoader("bench.pages", ""),
@@ -19,3 +23,9 @@ def render(template: str, **values: object) -> bytes:
 
 def data_url(media_type: str, data: bytes) -> str:
     return f"data:{media_type};base64,{b64encode(data).decode()}"
+
+
+def write_page(file: Path, page: bytes) -> None:
+    if file.exists() and b'<meta name="generator" content="uae-bench">' not in file.read_bytes():
+        raise BenchError(f"{file} was not written by bench. Choose another --out.")
+    write_atomically(file, page)

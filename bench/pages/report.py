@@ -1,17 +1,19 @@
 """`bench report`: a board as one page, and its plots as PDF files."""
 
-from itertools import groupby
+from pathlib import Path
 
-from ..boards.board import Entrant
+from ..boards.board import Board, Entrant
 from ..boards.pictures import pictures_file, read_pictures
 from ..boards.publish import all_tables, provenance, summary
 from ..boards.result import Result
 from ..boards.standings import Standings
+from ..store.entry import write_atomically
 from .plots import plots
-from .render import data_url, render
+from .render import data_url, render, write_page
 
 
-def report_files(standings: Standings) -> dict[str, bytes]:
+def write_report(board: Board, out: Path | None = None) -> list[Path]:
+    standings, folder = Standings.of(board), out or board.folder / "report"
     tables = all_tables(standings)
     drawn = plots(standings, tables)
     page = render(
@@ -19,18 +21,19 @@ def report_files(standings: Standings) -> dict[str, bytes]:
         title=standings.board.title,
         summary=summary(standings),
         tables=tables,
-        groups_of=lambda table: [
-            (name, len(list(columns))) for name, columns in groupby(c.group for c in table.columns)
-        ],
         plots=[(plot, data_url("image/svg+xml", plot.svg)) for plot in drawn],
         provenance=provenance(standings),
         gallery=_gallery(standings),
     )
-    return {"index.html": page} | {f"{plot.name}.pdf": plot.pdf for plot in drawn}
+    write_page(folder / "index.html", page)
+    pdfs = {folder / f"{plot.name}.pdf": plot.pdf for plot in drawn}
+    for file, pdf in pdfs.items():
+        write_atomically(file, pdf)
+    return [folder / "index.html", *pdfs]
 
 
 def _gallery(standings: Standings) -> list[dict[str, object]]:
-    """Attacks first. Each names the position of the set that shows its images unattacked."""
+    """The sets of images, attacks first. Each names the position of its control's set."""
     results = [result for result in standings.results.values() if result.pictures]
     results.sort(key=lambda result: result.attack in standings.controls)
     position = {result.entrant: at for at, result in enumerate(results)}

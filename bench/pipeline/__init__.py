@@ -1,1 +1,1 @@
-"""The steps of a run, each cached under a hash of its inputs."""
+"""A plan, and one stage for each arrow of the flow. Keys and the cache are used here."""

@@ -1,145 +1,153 @@
-"""From a request to the steps of a run, each checked and none started."""
+"""What a run is to do, as plain data. `planner.py` makes it, and `runner.py` carries it out.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+Parts are compared by identity: the planner makes one object for each, however often it is needed.
+"""
 
-from ..errors import BenchError
-from ..output.progress import notify
-from ..plugins.chain import Chain, choose_chains
-from ..plugins.choice import Choice, Labelled, choose, choose_all, control_of, distinct
-from ..tasks.schema import LISTED, UNTARGETED
-from .case_set import CaseSet, CaseSource
-from .defended import DefendedVictim
-from .harness import Harness
-from .images import AttackStep
-from .listed_cases import ListedCases
-from .prepare import Prepared
-from .request import MAX_CASES, Request
-from .sampled_cases import SampledCases
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..data.listing import Listed
+from ..plugins.choice import Chain, Choice
+from ..tasks.case import Stream
+from ..tasks.models import ClassifierSpec
+from ..tasks.schema import Task
+
+if TYPE_CHECKING:
+    from torch import nn
 
 CONTROL = "clean"
 UNDEFENDED = "none"
 
 
 @dataclass(frozen=True)
-class Job:
-    """One set of images, and the defended victims that score it."""
+class Model:
+    """A victim or a judge."""
 
-    step: AttackStep
+    label: str
+    key: str
+    network: "ClassifierSpec | nn.Module"
+
+
+@dataclass(frozen=True)
+class LabelledFiles:
+    folder: Path
+    images: list[Listed]
+    targets_listed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class CaseSet:
+    """The first n cases of one stream."""
+
+    task: Task
+    stream: Stream
+    n: int
+    key: str
+    files: LabelledFiles | None = None
+    """The images that the cases are read from. Without them, the task's generator draws them."""
+
+    def first(self, n: int) -> "CaseSet":
+        """The same stream with n cases, or as many as there are files."""
+        return replace(self, n=min(n, len(self.files.images)) if self.files else n)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Clean images to train or calibrate on. They are like the scored ones, but never scored."""
+
+    cases: CaseSet
+    identity: object
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The training that a plugin needs before it can run."""
+
+    plugin: Choice
+    task: Task
+    victim: Model
+    models: dict[str, Any]
+    """Maps the role of each model that the training reads to that model's identity."""
+    data: HeldOut | None
+    teachers: dict[str, "ImageSet"] = field(default_factory=dict)
+    """Maps each attack that it learns from to that attack's images of the training cases."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """An attack or a defense, with all that it is handed."""
+
+    plugin: Choice
+    models: dict[str, Any]
+    """Maps the role of each model that the plugin reads to that model's identity."""
+    training: Training | None
+
+
+@dataclass(frozen=True, eq=False)
+class DefendedVictim:
+    task: Task
+    victim: Model
+    chain: Chain
+    defenses: list[Step]
+    calibration: HeldOut | None
+    """The images that set its detectors' thresholds, if it has detectors."""
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    """The images that one attack makes of some cases."""
+
+    attack: Step
+    cases: CaseSet
+    surrogate: Model
+    """The model that the attack is given, if it takes one. Others may score the images."""
+    adapts_to: DefendedVictim | None = None
+
+    @property
+    def made_against(self) -> str | None:
+        return self.surrogate.label if "victim" in self.attack.plugin.uses else None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One set of images, and the defended victims that score it. Each of those gives a row."""
+
+    images: ImageSet
     scored_by: list[DefendedVictim]
-    control: str | None
-    """The identity of the attack that it is compared with, case by case."""
+    control: ImageSet | None
+    """The unattacked images that it is compared with, case by case. A control names itself."""
 
 
 @dataclass(frozen=True)
 class Plan:
+    task: Task
     jobs: list[Job]
-    """A control comes before the jobs that are compared with it."""
+    victims: list[Model]
+    """Every classifier that answers for a row, which includes a defense's robust model."""
+    judges: list[Model]
     metrics: list[Choice]
+    held_out_folder: CaseSet | None = None
+    """All of `--data`, which must hold no image that is scored."""
 
     @property
-    def untrained(self) -> list[Prepared]:
-        """Each training that is still to do, once."""
-        steps = [job.step.prepared for job in self.jobs]
-        steps += [p for job in self.jobs for each in job.scored_by for p in each.prepared]
-        return list({step.file_name: step for step in steps if not step.is_ready()}.values())
+    def image_sets(self) -> list[ImageSet]:
+        sets = (images for job in self.jobs for images in (job.control, job.images))
+        return list(dict.fromkeys(filter(None, sets)))
+
+    @property
+    def defended(self) -> list[DefendedVictim]:
+        return list(dict.fromkeys(each for job in self.jobs for each in job.scored_by))
+
+    @property
+    def trainings(self) -> list[Training]:
+        attacks = [images.attack for images in self.image_sets]
+        return trainings_of([*attacks, *(step for each in self.defended for step in each.defenses)])
 
 
-def plan(harness: Harness, request: Request) -> Plan:
-    task, store = harness.task, harness.store
-    attacked = harness.victims(request.victim)
-    victims = harness.victims(["all"], attacked) if request.transfer else attacked
-    attacks = choose_all("attack", [CONTROL, *request.attack], task, store)
-    chains = choose_chains([UNDEFENDED, *request.defense], task, store)
-    asked_for = choose_all("metric", request.metric, task, store)
-    if request.adaptive and len(chains) == 1:
-        raise BenchError("--adaptive needs a defense to adapt to. Add --defense NAME.")
-    if request.transfer and len(victims) == 1:
-        raise BenchError(f"--transfer needs a second victim, and {task.name} has only one.")
-    attacks = _available(attacks, lambda a: harness.inputs(a.description.step.uses, victims[0]))
-    chains = _available(chains, lambda chain: DefendedVictim(harness, victims[0], chain).check())
-
-    defended = {v.identity: [DefendedVictim(harness, v, c) for c in chains] for v in victims}
-    everyone = [each for victim in victims for each in defended[victim.identity]]
-    controls = _controls(harness, attacks)
-    jobs = []
-    for attack, cases in zip(attacks, _case_sets(harness, request, attacks), strict=True):
-        control = controls.get(attack.identity)
-        if "victim" not in attack.description.step.uses:
-            jobs.append(Job(AttackStep(harness, attack, victims[0], cases), everyone, control))
-            continue
-        for victim in attacked:
-            own = defended[victim.identity]
-            step = AttackStep(harness, attack, victim, cases)
-            jobs.append(Job(step, everyone if request.transfer else own, control))
-            for against in own[1:] if request.adaptive else ():
-                jobs.append(Job(replace(step, against=against), [against], control))
-
-    # A default gives way to the same metric with other settings, such as fid:reference=DIR.
-    by_name = {metric.point.name: metric for metric in reversed(asked_for) if metric.point}
-    defaults = [
-        by_name.get(name) or choose("metric", name, task, store)
-        for name in _default_metrics(attacks, chains)
-    ]
-    return Plan(jobs, distinct([*defaults, *asked_for]))
-
-
-def _controls(harness: Harness, attacks: Sequence[Choice]) -> dict[str, str]:
-    """By identity, what each attack is compared with. A control is compared with itself."""
-    controls = {a.identity: attacks[0].identity for a in attacks if a.description.terms.paired}
-    for attack in attacks:
-        if own := control_of(attack, harness.task, harness.store):
-            controls |= dict.fromkeys((attack.identity, own.identity), own.identity)
-    return controls
-
-
-def _available(choices: Sequence[Labelled], check: Callable[[Labelled], object]) -> list[Labelled]:
-    """Without those that came from `all` and lack a model or data."""
-    available = []
-    for choice in choices:
-        try:
-            check(choice)
-        except BenchError as error:
-            if choice.by_name:
-                raise
-            notify(f"Leaving out {choice.label}. {error}")
-        else:
-            available.append(choice)
-    return available
-
-
-def _default_metrics(attacks: Sequence[Choice], chains: Sequence[Chain]) -> list[str]:
-    """Success, what a defense costs, how good an attack's own control is, realism and cost."""
-    names = ["asr", "valid_asr"]
-    if len(chains) > 1:
-        names += ["net_asr", "accuracy"]
-    if any(chain.detects for chain in chains):
-        names += ["rejected", "auroc"]
-    if any(attack.description.terms.control for attack in attacks):
-        names += ["validity"]
-    return [*names, "kid", "fid", "cost"]
-
-
-def case_source(harness: Harness, seed: int) -> CaseSource:
-    task = harness.task
-    if task.generator:
-        return SampledCases(harness, seed)
-    if task.path:
-        return ListedCases(harness, seed, task.path, task.targets == LISTED)
-    raise BenchError(f"The task {task.name} needs a folder of images: {task.name}:path=DIR.")
-
-
-def _case_sets(harness: Harness, request: Request, attacks: Sequence[Choice]) -> list[CaseSet]:
-    task, source = harness.task, case_source(harness, request.seed)
-    ready_made = (case + 1 for attack in attacks for case in attack.description.terms.made_for)
-    common = CaseSet(source, request.n or max([source.default_n, *ready_made]))
-    if common.n > MAX_CASES:
-        raise BenchError(f"That would take {common.n:,} cases, and the limit is {MAX_CASES:,}.")
-
-    def case_set(attack: Choice) -> CaseSet:
-        if not (folder := attack.description.terms.own_cases):
-            return common
-        own = ListedCases(harness, request.seed, folder, task.targets != UNTARGETED)
-        return CaseSet(own, min(request.n or MAX_CASES, own.default_n))
-
-    return list(map(case_set, attacks))
+def trainings_of(steps: list[Step]) -> list[Training]:
+    """The trainings that the steps need, each after those of the attacks that it learns from."""
+    ordered: list[Training] = []
+    for training in filter(None, (step.training for step in steps)):
+        ordered += [*trainings_of([each.attack for each in training.teachers.values()]), training]
+    return list(dict.fromkeys(ordered))

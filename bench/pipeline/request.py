@@ -1,11 +1,19 @@
-"""The arguments of a run, as the command line and Python both give them."""
+"""The arguments of a run, as the command line and Python both give them, and their plan."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
-from ..errors import invalid
+from ..errors import BenchError, invalid
+from ..plugins.choice import Chain, Choice, Labelled, distinct
+from ..progress import notify
+from ..store.store import Store
+from ..tasks.load import load_task
+from .machine import Machine
+from .plan import CONTROL, UNDEFENDED, Job, Plan
+from .planner import Planner
 
 MAX_CASES = 1_000_000
 
@@ -51,9 +59,86 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     def shards(self) -> int:
         return self.workers or 4
 
+    def machine(self) -> Machine:
+        return Machine(self.device, self.precision, self.batch_size, self.compile)
+
     @classmethod
     def checked(cls, arguments: dict[str, Any]) -> "Request":
         try:
             return cls.model_validate(arguments | {"sbatch": arguments["sbatch"] or {}})
         except ValidationError as error:
             raise invalid("Cannot run", error) from None
+
+
+def plan_run(request: Request, store: Store) -> Plan:
+    """Every attack against every victim behind every defense, with the controls added."""
+    planner = Planner(load_task(request.task), store, request.data)
+    catalog, attacked = planner.catalog, planner.victims(request.victim)
+    others = planner.victims(["all"]) if request.transfer else []
+    victims = list({victim.key: victim for victim in (*attacked, *others)}.values())
+    attacks = catalog.choose_all("attack", [CONTROL, *request.attack])
+    chains = catalog.chains([UNDEFENDED, *request.defense])
+    asked_for = catalog.choose_all("metric", request.metric)
+    if request.adaptive and len(chains) == 1:
+        raise BenchError("--adaptive needs a defense to adapt to. Add --defense NAME.")
+    if request.transfer and len(victims) == 1:
+        raise BenchError(f"--transfer needs a second victim, and {planner.task.name} has only one.")
+    attacks = _available(attacks, lambda attack: planner.step(attack, victims[0]))
+    chains = _available(chains, lambda chain: planner.defended(victims[0], chain))
+
+    common = planner.cases(request.seed, request.n)
+    ready_made = [case + 1 for attack in attacks for case in attack.description.terms.made_for]
+    if not request.n and (n := max(ready_made, default=0)) > common.n:
+        common = planner.cases(request.seed, n)
+    if common.n > MAX_CASES:
+        raise BenchError(f"That would take {common.n:,} cases, and the limit is {MAX_CASES:,}.")
+
+    defended = {v.key: [planner.defended(v, chain) for chain in chains] for v in victims}
+    everyone = [each for own in defended.values() for each in own]
+    jobs: list[Job] = []
+    for attack in attacks:
+        cases = common
+        if folder := attack.description.terms.own_cases:
+            cases = planner.own_cases(folder, request.seed).first(request.n or MAX_CASES)
+        if "victim" not in attack.uses:
+            jobs.append(planner.job(attack, cases, victims[0], everyone))
+            continue
+        for victim in attacked:
+            own = defended[victim.key]
+            jobs.append(planner.job(attack, cases, victim, everyone if request.transfer else own))
+            if request.adaptive:
+                jobs += [planner.job(attack, cases, victim, [each], each) for each in own[1:]]
+
+    # A default gives way to the same metric with other settings, such as fid:reference=DIR.
+    by_name = {metric.point.name: metric for metric in reversed(asked_for) if metric.point}
+    defaults = [
+        by_name.get(name) or catalog.choose("metric", name)
+        for name in _default_metrics(attacks, chains)
+    ]
+    return planner.plan(jobs, distinct([*defaults, *asked_for]))
+
+
+def _available(choices: Sequence[Labelled], check: Callable[[Labelled], object]) -> list[Labelled]:
+    """Leaves out the choices that came from `all` and lack a model or data."""
+    available = []
+    for choice in choices:
+        try:
+            check(choice)
+        except BenchError as error:
+            if choice.by_name:
+                raise
+            notify(f"Leaving out {choice.label}. {error}")
+        else:
+            available.append(choice)
+    return available
+
+
+def _default_metrics(attacks: Sequence[Choice], chains: Sequence[Chain]) -> list[str]:
+    names = ["asr", "valid_asr"]
+    if len(chains) > 1:
+        names += ["net_asr", "accuracy"]
+    if any(chain.detects for chain in chains):
+        names += ["rejected", "auroc"]
+    if any(attack.description.terms.control for attack in attacks):
+        names += ["validity"]
+    return [*names, "kid", "fid", "cost"]

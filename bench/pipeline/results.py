@@ -1,14 +1,49 @@
 """What a run returns."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import fmean
 
 from ..errors import BenchError
-from ..plugins.chain import Chain
-from ..plugins.choice import Choice
-from ..plugins.metric import Estimate, Outcome, Unavailable
+from ..interface.attack import Terms
+from ..plugins.choice import Chain, Choice
+from ..records import Figure, Outcome, Unavailable
+from ..store.entry import Entry
+from ..tasks.case import Case
 from ..tasks.schema import Task
-from .images import Images
+
+Tally = Mapping[str, tuple[int, Mapping[int, str]]]
+"""Maps an image set's key to the number of images generated for it, and to each case's error."""
+
+
+@dataclass
+class Images:
+    """What one attack has made of some cases."""
+
+    key: str
+    terms: Terms
+    cases: list[Case]
+    entries: dict[Case, Entry]
+    """Each payload is a PNG file, and each record's `pixels` is a hash of its pixels."""
+    generated: int = 0
+    errors: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def missing(self) -> list[Case]:
+        return [c for c in self.cases if c not in self.entries and c.index not in self.errors]
+
+    def time(self) -> list[dict[str, object]]:
+        """The mean seconds a case took when it was computed, for each hardware that was used."""
+        seconds: dict[tuple[str, str], list[float]] = {}
+        for entry in self.entries.values():
+            record = entry.record
+            seconds.setdefault((record["device"], record["precision"]), []).append(
+                record["seconds"]
+            )
+        return [
+            {"device": device, "precision": precision, "n": len(each), "seconds": fmean(each)}
+            for (device, precision), each in seconds.items()
+        ]
 
 
 @dataclass(frozen=True)
@@ -21,7 +56,7 @@ class Row:
     """The victim that the attack was given, if it takes one."""
     images: Images
     outcomes: Sequence[Outcome]
-    metrics: dict[str, Estimate | Unavailable]
+    metrics: dict[str, Figure]
 
     @property
     def unranked_because(self) -> str | None:
@@ -75,9 +110,7 @@ class Results:
         require_figures([row.metrics for row in self.rows], named)
 
 
-def require_figures(
-    rows: Sequence[Mapping[str, Estimate | Unavailable]], names: Sequence[str]
-) -> None:
+def require_figures(rows: Sequence[Mapping[str, Figure]], names: Sequence[str]) -> None:
     """A metric that was asked for by name must have a figure in at least one row."""
     for name in names:
         reasons = [f.reason for row in rows if isinstance(f := row[name], Unavailable)]

@@ -1,122 +1,101 @@
-"""One run, from its arguments to its table."""
+"""Carries out a plan, one stage after another. Each stage computes only what the cache lacks."""
 
 from collections.abc import Iterator
 
-from ..errors import BenchError
-from ..output.save import check_destination, save_images
-from ..plugins.metric import Outcome
-from ..plugins.spec import Spec
+from ..registry.spec import Spec
+from ..store.entry import Record
 from ..store.store import Store
-from ..tasks.load import load_task
-from .figures import measure
-from .harness import Harness, Tally, Victim
-from .held_out import check_disjoint
-from .outcomes import judged, outcomes
-from .pairing import check_pairing
-from .plan import Plan, plan
-from .quality import Quality
-from .request import Request
-from .results import Results, Row
-from .sanity import check_victim
+from .attack import attack
+from .cases import make_cases
+from .defense import defend
+from .fetch import fetch_for
+from .guards import check_disjoint, check_pairing, check_victim
+from .machine import Machine
+from .metrics import measure
+from .plan import Plan
+from .request import Request, plan_run
+from .results import Images, Results, Row, Tally
+from .save import check_destination, save_images
+from .stock import Stock, take_stock
+from .training import train_all
+from .verdicts import Scorer, judge_scorer, outcomes, verdicts
 
 
 def run(request: Request, done_elsewhere: Tally | None = None) -> Results:
-    """In this process. `bench.cluster` spreads a run over several."""
-    harness, quality, planned = set_up(request, done_elsewhere)
-    get_ready(harness, quality, planned)
+    """One run in this process. `bench.cluster` spreads a run over several."""
+    store, machine = Store(request.cache), request.machine()
+    plan = plan_run(request, store)
+    if request.save:
+        check_destination(request.save)
+    stock = get_ready(plan, store, machine, done_elsewhere)
+    rows = [row for job in run_jobs(plan, stock, store, machine) for row in job]
 
-    rows = list(rows_of(harness, quality, planned))
     victims = list(dict.fromkeys(row.victim for row in rows))
     rows.sort(key=lambda row: victims.index(row.victim))
     asked_for = {str(Spec.parse(metric)) for metric in request.metric if isinstance(metric, str)}
-    results = Results(harness.task, request.seed, planned.metrics, rows, asked_for)
+    results = Results(plan.task, request.seed, plan.metrics, rows, asked_for)
     if request.save:
         save_images(results, request.save)
     return results
 
 
-def set_up(
-    request: Request, done_elsewhere: Tally | None = None, shard: tuple[int, int] = (0, 1)
-) -> tuple[Harness, Quality, Plan]:
-    """Checks the request, and computes nothing."""
-    task, store = load_task(request.task), Store(request.cache)
-    if request.data and task.generator:
-        raise BenchError(f"{task.name} trains and calibrates on its own samples. Drop --data.")
-    harness = Harness(
-        task,
-        store,
-        request.device,
-        request.precision,
-        request.batch_size,
-        request.data,
-        request.compile,
-        shard,
-        done_elsewhere or {},
-    )
-    planned = plan(harness, request)
-    if request.save:
-        check_destination(request.save)
-    return harness, Quality(store, request.device, harness.batch_size, task), planned
+def get_ready(
+    plan: Plan, store: Store, machine: Machine, done_elsewhere: Tally | None = None
+) -> Stock:
+    """Does all that comes before attacking, the quickest first, so that a mistake shows early."""
+    stock = take_stock(plan, store, machine.precision, done_elsewhere)
+    fetch_for(plan, stock, machine)
+    cases = {
+        planned: found if len(found) == planned.n else make_cases(planned, store, machine)
+        for planned, found in stock.cases.items()
+    }
+    scored = plan.jobs[0].images.cases
+    for victim in plan.victims:
+        check_victim(victim, scored, cases[scored], store, machine)
+    for images in plan.image_sets:
+        check_pairing(images.attack.plugin, cases[images.cases])
+    if plan.held_out_folder:
+        check_disjoint(plan.held_out_folder, cases[scored], store, machine)
+    if cases == stock.cases and stock.trained.keys() >= {*plan.trainings}:
+        return stock
+    train_all(plan.trainings, store, machine)
+    return take_stock(plan, store, machine.precision, done_elsewhere)
 
 
-def lacks_images(planned: Plan) -> bool:
-    return any(job.step.needs() is not None for job in planned.jobs)
+def run_jobs(plan: Plan, stock: Stock, store: Store, machine: Machine) -> Iterator[list[Row]]:
+    """Attacks, scores and measures. Yields each job's rows as soon as they are done."""
+    task, trained = plan.task, stock.trained
+    judges = [judge_scorer(judge, task, machine) for judge in plan.judges]
+    scorers = {each: defend(each, trained, store, machine) for each in plan.defended}
+    heard: dict[tuple[str, str], list[Record]] = {}
 
+    def ask(scorer: Scorer, images: Images) -> list[Record]:
+        if (key := (scorer.key, images.key)) not in heard:
+            heard[key] = verdicts(scorer, images.key, images.entries, store, machine)
+        return heard[key]
 
-def fetch_for(harness: Harness, quality: Quality, planned: Plan) -> None:
-    """Downloads what the missing images, and all scoring, need."""
-    defended = [each for job in planned.jobs for each in job.scored_by]
-    uses = {role for job in planned.jobs for role in job.step.needs() or ()}
-    uses |= {role for each in defended for role in each.uses}
-    harness.fetch(uses, [each.victim for each in defended])
-    for metric in planned.metrics:
-        quality.check(metric)
-    for prepared in planned.untrained:
-        prepared.choice.plugin().preparation().fetch()
-
-
-def get_ready(harness: Harness, quality: Quality, planned: Plan) -> None:
-    """Everything that may fail, the quickest first, so that no attack's hours are wasted."""
-    if lacks_images(planned):
-        fetch_for(harness, quality, planned)
-    jobs = planned.jobs
-    defended = [each for job in jobs for each in job.scored_by]
-    victims = {each.victim.identity: each.victim for each in defended}
-    links = (link for each in defended for link in each.chain.links)
-    if harness.task.robust and any("robust" in link.description.step.uses for link in links):
-        robust = harness.task.robust
-        victims["robust"] = Victim("`robust`", str(harness.identity(robust)), robust)
-    for victim in victims.values():
-        check_victim(harness, victim, jobs[0].step.case_set)
-    for job in jobs:
-        check_pairing(job.step.attack, job.step.case_set.cases)
-    if harness.data:
-        check_disjoint(harness, jobs[0].step.case_set.cases)
-    for job in jobs:
-        job.step.prepare()
-
-
-def rows_of(harness: Harness, quality: Quality, planned: Plan) -> Iterator[Row]:
-    unattacked: dict[tuple[str | None, str], list[Outcome]] = {}
-    for job in planned.jobs:
-        step = job.step
-        images = step.run()
-        labels = judged(harness, images)
-        given_victim = "victim" in step.attack.description.step.uses
-        figures = None
+    for job in plan.jobs:
+        control = job.control and attack(
+            job.control, stock.images[job.control], trained, store, machine
+        )
+        images = attack(job.images, stock.images[job.images], trained, store, machine)
+        judged = [ask(judge, images) for judge in judges]
+        rows, figures = [], None
         for defended in job.scored_by:
-            place = defended.scorer.key
-            if not given_victim:
-                unattacked[step.attack.identity, place] = outcomes(images, labels, defended, [])
-            scored = outcomes(images, labels, defended, unattacked.get((job.control, place), []))
-            figures = measure(quality, planned.metrics, images, scored, figures)
-            yield Row(
-                victim=defended.victim.label,
-                attack=step.attack.label,
-                defense=defended.chain,
-                adaptive=step.against is not None,
-                made_against=step.victim.label if given_victim else None,
-                images=images,
-                outcomes=scored,
-                metrics=figures,
+            scorer = scorers[defended]
+            clean = dict(zip(control.entries, ask(scorer, control), strict=True)) if control else {}
+            scored = outcomes(images, ask(scorer, images), judged, clean)
+            figures = measure(plan.metrics, images, scored, task, store, machine, figures)
+            rows.append(
+                Row(
+                    victim=defended.victim.label,
+                    attack=job.images.attack.plugin.label,
+                    defense=defended.chain,
+                    adaptive=job.images.adapts_to is not None,
+                    made_against=job.images.made_against,
+                    images=images,
+                    outcomes=scored,
+                    metrics=figures,
+                )
             )
+        yield rows

@@ -1,16 +1,21 @@
-"""stored images → classifier → verdicts. Verdicts are keyed by the pixels that they were given."""
+"""stored images → verdicts: what the judges and the defended victims say of each image."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-from ..cases.case import Case
+from .. import compute
+from ..data.picture import pixels_id
+from ..interface.decision import Defended
 from ..keys import key_of
-from ..plugins.defense import Defended
+from ..records import Outcome, is_correct
 from ..store.entry import Entry, Record
 from ..store.ledger import look_up
-from .harness import Harness
-from .pictures import pixels_id
+from ..store.store import Store
+from ..tasks.case import Case
+from ..tasks.schema import Task
+from .machine import Machine
+from .plan import Model
+from .results import Images
 
 _VERSION = 1
 
@@ -21,32 +26,68 @@ class Scorer:
 
     label: str
     key: str
-    build: Callable[[], Defended]
+    task: Task
+    load: Callable[[], Defended]
+    """Builds the classifier. It is called only if a verdict is missing from the cache."""
     randomised: bool = False
     batched: bool = True
 
-    @cached_property
-    def classifier(self) -> Defended:
-        return self.build()
+
+def judge_scorer(judge: Model, task: Task, machine: Machine) -> Scorer:
+    def load() -> Defended:
+        models = machine.models(task)
+        return compute.classify.defend(judge.network, [], {}, models)
+
+    return Scorer(judge.label, judge.key, task, load)
 
 
 def verdicts(
-    harness: Harness, scorer: Scorer, images_key: str, images: Mapping[Case, Entry]
+    scorer: Scorer, images_key: str, images: Mapping[Case, Entry], store: Store, machine: Machine
 ) -> list[Record]:
-    """Each image's `prediction`, `confidence` and `alarm`."""
+    """Each image's `prediction`, `confidence` and `alarm`. They are keyed by its pixels."""
 
     def decide(batch: list[tuple[Case, Entry]]) -> list[Record]:
-        from .decisions import decide
-
-        return decide(scorer, batch, harness.models)
+        models = machine.models(scorer.task)
+        return compute.classify.decide(scorer.load(), scorer.label, scorer.batched, batch, models)
 
     def id_of(case: Case, entry: Entry) -> str:
         pixels = pixels_id(entry)
         return f"{pixels}-{case.seed_for('defense')}" if scorer.randomised else pixels
 
     # One shelf for each set of images, so that a small run never reads a large one's verdicts.
-    shelf = harness.store.shelf("verdicts", key_of(_VERSION, scorer.key, images_key), scorer.label)
+    shelf = store.shelf("verdicts", key_of(_VERSION, scorer.key, images_key), scorer.label)
     ids = [id_of(*image) for image in images.items()]
     wanted = dict(zip(ids, images.items(), strict=True))
-    records = look_up(shelf, wanted, decide, harness.batch_size, f"Scoring with {scorer.label}")
+    records = look_up(shelf, wanted, decide, machine.batch_size, f"Scoring with {scorer.label}")
     return [records[id_] for id_ in ids]
+
+
+def outcomes(
+    images: Images,
+    victim: Sequence[Record],
+    judges: Sequence[Sequence[Record]],
+    unattacked: Mapping[Case, Record],
+) -> list[Outcome]:
+    """Joins each case's verdicts. `unattacked` is what the same victim said of its control."""
+    joined = []
+    for (case, entry), said, *judged in zip(images.entries.items(), victim, *judges, strict=True):
+        made, clean = entry.record, unattacked.get(case)
+        joined.append(
+            Outcome(
+                case.index,
+                case.source,
+                case.target,
+                said["prediction"],
+                said["confidence"],
+                said["alarm"],
+                tuple(verdict["prediction"] for verdict in judged),
+                made["flops"] if images.terms.metered else None,
+                made["notes"],
+                made["forfeited"],
+                clean_correct=is_correct(clean["prediction"], clean["alarm"], case.source)
+                if clean
+                else None,
+                clean_alarm=clean["alarm"] if clean else None,
+            )
+        )
+    return joined

@@ -1,1 +1,1 @@
-"""What attacks, defenses and metrics implement, and how the harness finds them."""
+"""Turns a name and parameters into a plugin, and describes it without importing it."""

@@ -6,14 +6,15 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..errors import UnsupportedError
+from ..interface.attack import Attack, Terms
+from ..interface.base import Parameters, Plugin
+from ..interface.defense import Defense, Detector
+from ..interface.encoder import Encoder
+from ..interface.image_metric import ImageMetric
+from ..interface.metric import AnyMetric
 from ..store.identity import identify
 from ..store.store import Store
-from ..tasks.schema import Task
-from .attack import Attack, Terms
-from .base import Parameters, Plugin, Role
-from .defense import Defense, Detector
-from .image_metric import Encoder, ImageMetric
-from .metric import AnyMetric
+from ..tasks.schema import Role, Task
 
 
 class Declaration(BaseModel):

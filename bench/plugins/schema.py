@@ -6,16 +6,16 @@ from inspect import getdoc
 from pydantic import BaseModel
 
 from ..errors import BenchError
+from ..interface.attack import Attack
+from ..interface.base import Plugin
+from ..interface.defense import Defense
+from ..interface.metric import AnyMetric
 from ..keys import key_of
+from ..registry import points
+from ..registry.source import code_digest
 from ..store.store import Store
-from . import registry
-from .attack import Attack
-from .base import Plugin
-from .defense import Defense
-from .metric import AnyMetric
-from .source import code_digest
 
-INTERFACES: dict[registry.Kind, type[Plugin]] = {
+INTERFACES: dict[points.Kind, type[Plugin]] = {
     "attack": Attack,
     "defense": Defense,
     "metric": AnyMetric,
@@ -35,15 +35,15 @@ class Schema(BaseModel):
     parameters: dict[str, Parameter]
 
 
-def schema_of(kind: registry.Kind, point: registry.Point, store: Store) -> Schema:
+def schema_of(kind: points.Kind, point: points.Point, store: Store) -> Schema:
     index = store.shelf("index", "schemas", "parameter schemas")
     name = key_of(point.value, code_digest(point))
     return Schema.model_validate(index.remember(name, lambda: _read(kind, point).model_dump()))
 
 
-def plugin_class(kind: registry.Kind, point: registry.Point) -> type[Plugin]:
+def plugin_class(kind: points.Kind, point: points.Point) -> type[Plugin]:
     code = code_digest(point)
-    loaded = registry.load(point)
+    loaded = points.load(point)
     if _code_at_import.setdefault(point.module, code) != code:
         raise BenchError(f"{point.name} was edited after it was imported. Restart Python.")
     if not (isinstance(loaded, type) and issubclass(loaded, INTERFACES[kind])):
@@ -51,7 +51,7 @@ def plugin_class(kind: registry.Kind, point: registry.Point) -> type[Plugin]:
     return loaded
 
 
-def _read(kind: registry.Kind, point: registry.Point) -> Schema:
+def _read(kind: points.Kind, point: points.Point) -> Schema:
     cls = plugin_class(kind, point)
     parameters = {}
     for name, field in cls.model_fields.items():

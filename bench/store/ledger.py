@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from ..keys import key_of
-from ..output.progress import tracked
+from ..progress import tracked
 from .entry import Record
 from .shelf import Shelf
 

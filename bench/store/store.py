@@ -5,8 +5,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from ..data.hub import hub_files, is_hub_data
 from ..errors import MissingFileError
+from ..hub.datasets import hub_files, is_hub_data
 from ..keys import file_digest, key_of, visible_files
 from .entry import FORMAT_VERSION
 from .shelf import Shelf

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from ..errors import BenchError, unknown
-from ..plugins import registry
-from ..plugins.spec import Spec
+from ..registry import points
+from ..registry.spec import Spec
 from ..toml_files import blaming, read_toml
 from .schema import Presets, Task
 from .section import WEIGHTS, placed
@@ -16,10 +16,13 @@ _SET_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "confidence", "t
 _AS_PRESETS = TypeAdapter(Presets)
 
 
-def load_task(text: str | Path) -> Task:
-    """The task, named as it was asked for, so that a table shows any changed setting."""
+def load_task(text: str | Path, folder: Path | None = None) -> Task:
+    """The task, named as it was asked for, so that a table shows any changed setting.
+
+    Relative paths start from `folder`, or else from the working folder.
+    """
     spec = Spec(str(text), {}) if isinstance(text, Path) else Spec.parse(text)
-    task = _read(_locate(spec.name, Path.cwd()), ())
+    task = _read(_locate(spec.name, folder or Path.cwd()), ())
     if not spec.params:
         return task
     spec.allow_only(_SET_ON_COMMAND_LINE)
@@ -27,14 +30,14 @@ def load_task(text: str | Path) -> Task:
     if "sources" in changes:
         changes["sources"] = changes["sources"].split(",")
     with blaming(f"Task {task.name}"):
-        return task.changed(changes)
+        return task.changed(changes, folder)
 
 
 def _locate(name: str, folder: Path) -> Path:
     if name.lower().endswith(".toml"):
         return (folder / Path(name).expanduser()).resolve()
-    point = registry.find("task", name)
-    if not isinstance(file := registry.load(point), str | Path):
+    point = points.find("task", name, folder)
+    if not isinstance(file := points.load(point), str | Path):
         raise BenchError(f"{point.value} must be the path of a task file.")
     return Path(file)
 
@@ -45,7 +48,7 @@ def _read(file: Path, extended_by: tuple[Path, ...]) -> Task:
     settings = {"name": file.stem} | read_toml(file, "Task file")
     with blaming(f"Task file {file}"):
         settings |= {
-            section: _presets(settings, section, file.parent) for section in registry.SECTIONS
+            section: _presets(settings, section, file.parent) for section in points.SECTIONS
         }
     if parent := settings.pop("extends", None):
         inherited = _read(_locate(str(parent), file.parent), (*extended_by, file)).model_dump()
@@ -58,9 +61,9 @@ def _presets(settings: dict[str, Any], section: str, folder: Path) -> Presets:
     """A section's presets, with each `./path` or `../path` placed beside the task file."""
     presets = _AS_PRESETS.validate_python(settings.get(section, {}))
     for name, preset in presets.items():
-        if name not in registry.installed(registry.SECTIONS[section]):
+        if name not in points.installed(points.SECTIONS[section]):
             raise unknown(
-                f"plugin under [{section}]", name, registry.installed(registry.SECTIONS[section])
+                f"plugin under [{section}]", name, points.installed(points.SECTIONS[section])
             )
         for key, value in preset.items():
             if isinstance(value, str) and value.startswith(("./", "../", f"{WEIGHTS}/")):
@@ -79,7 +82,7 @@ def _overlay(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         }
     if isinstance(obtain := own.get("obtain"), dict):
         merged["obtain"] = inherited["obtain"] | obtain
-    for section in registry.SECTIONS:
+    for section in points.SECTIONS:
         merged[section] = inherited[section] | {
             name: inherited[section].get(name, {}) | preset for name, preset in own[section].items()
         }

@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from ..plugins.file import FILE_AND_NAME
+from ..registry.file import FILE_AND_NAME
 from .section import Section, TaskPath, beside_task_file
 
 
@@ -67,6 +67,20 @@ class Pretrained(ModelSpec):
     hub: str | None = None
     revision: str | None = Field(None, pattern="^[0-9a-f]{40}$")
     folder: TaskPath | None = None
+
+    @property
+    def repository(self) -> str | None:
+        """The hub repository, where the settings alone say which it is."""
+        name = self._timm_name
+        return f"timm/{name}" if name and "." in name else self.hub
+
+    @property
+    def untagged_timm_name(self) -> str | None:
+        return None if self.repository else self._timm_name
+
+    @property
+    def _timm_name(self) -> str | None:
+        return None if getattr(self, "weights", None) else getattr(self, "timm", None)
 
 
 class ClassifierSpec(Pretrained):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
@@ -17,6 +17,9 @@ RANDOM = "random"
 LISTED = "listed"
 
 Presets = dict[str, dict[str, Any]]
+
+Role = Literal["victim", "auxiliary", "robust", "generator", "gan", "cases"]
+"""A model of the task, or its training cases. There is no role for the judges."""
 
 
 class Task(Section):
@@ -41,6 +44,7 @@ class Task(Section):
     auxiliary: ClassifierSpec | None = None
     robust: ClassifierSpec | None = None
     judges: dict[str, ClassifierSpec] = Field(min_length=1)
+    screeners: dict[str, ClassifierSpec] = Field(default_factory=dict)
     attacks: Presets = Field(default_factory=dict)
     defenses: Presets = Field(default_factory=dict)
     metrics: Presets = Field(default_factory=dict)
@@ -52,15 +56,21 @@ class Task(Section):
         """The task before command-line changes. Training uses it, so they retrain nothing."""
         return self._as_filed or self
 
-    def changed(self, settings: dict[str, Any]) -> "Task":
-        task = Task.model_validate(self.model_dump() | settings)
+    def changed(self, settings: dict[str, Any], folder: Path | None = None) -> "Task":
+        task = Task.model_validate(self.model_dump() | settings, context=folder)
         task._as_filed = self
         return task
 
     @property
     def classifiers(self) -> dict[str, ClassifierSpec]:
         others = {"auxiliary": self.auxiliary, "robust": self.robust}
-        return self.victims | self.judges | {name: spec for name, spec in others.items() if spec}
+        named = {name: spec for name, spec in others.items() if spec}
+        return self.screeners | self.victims | self.judges | named
+
+    @property
+    def screened_by(self) -> list[ClassifierSpec]:
+        """The models that must be sure of a sample before it becomes a case."""
+        return list((self.screeners or self.judges).values())
 
     def models(self, roles: Collection[str]) -> dict[str, ModelSpec | Path | None]:
         """The task's model for each role that has a setting of its own."""

@@ -7,8 +7,8 @@ from typing import Annotated, ClassVar
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
-from ..data.hub import is_hub_data
 from ..errors import unknown
+from ..hub.datasets import is_hub_data
 
 WEIGHTS = "$WEIGHTS"
 

@@ -1,10 +1,11 @@
 """`--victim`: one of the task's, or a classifier that is named in full."""
 
+from pathlib import Path
 from typing import Any
 
 from ..errors import BenchError, unknown
-from ..plugins.file import FILE_AND_NAME
-from ..plugins.spec import Spec
+from ..registry.file import FILE_AND_NAME
+from ..registry.spec import Spec
 from ..toml_files import blaming
 from .models import ClassifierSpec
 from .schema import Task
@@ -14,7 +15,7 @@ _SETTINGS = ("weights", "head", "size", "mean", "std", "outputs", "zero_shot", "
 _LISTS = ("mean", "std", "outputs")
 
 
-def named_victim(task: Task, text: str) -> ClassifierSpec:
+def named_victim(task: Task, text: str, folder: Path | None = None) -> ClassifierSpec:
     if text in task.victims:
         return task.victims[text]
     library, _, rest = text.partition(":")
@@ -36,6 +37,6 @@ def named_victim(task: Task, text: str) -> ClassifierSpec:
     for name, value in spec.params.items():
         settings[name] = value.strip("[]").split(",") if name in _LISTS else value
     with blaming(f"The victim {text}"):
-        victim = ClassifierSpec.model_validate(settings)
+        victim = ClassifierSpec.model_validate(settings, context=folder)
     task.keep_from_judges(victim)
     return victim

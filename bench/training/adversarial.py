@@ -6,15 +6,16 @@ import numpy as np
 import timm
 import torch
 import torch.nn.functional as F
+import torchattacks
 from torch import Tensor
 
-from ..data.dataset import Dataset
 from ..models.backbones import Preprocessing
 from ..models.classifier import Classifier
 from ..models.device import Hardware
 from ..models.weights import Tensors, halved
-from ..output.progress import tracked
+from ..progress import tracked
 from .checkpoint import Checkpoint
+from .dataset import Dataset
 from .epochs import shuffled_steps
 
 _BATCH_SIZE = 128
@@ -86,8 +87,6 @@ def train_robust(
 
 def robust_accuracy(model: Classifier, data: Dataset, hardware: Hardware) -> dict[str, int]:
     """How many images are labelled correctly when clean, and after PGD-20 at 8/255."""
-    import torchattacks
-
     attack = torchattacks.PGD(model.to(hardware.device), eps=8 / 255, alpha=2 / 255, steps=20)
     torch.manual_seed(0)
     clean = robust = 0

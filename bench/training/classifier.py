@@ -4,12 +4,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..data.dataset import Dataset
 from ..models.classifier import Classifier, load_classifier
 from ..models.device import Hardware
 from ..models.weights import Tensors, halved
-from ..output.progress import tracked
+from ..progress import tracked
 from ..tasks.models import ClassifierSpec
+from .dataset import Dataset
 
 _WEIGHT_DECAY = 0.01
 _BATCH_SIZE = 25

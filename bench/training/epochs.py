@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from ..data.dataset import Dataset
 from ..keys import seed_of
-from ..output.progress import tracked
+from ..progress import tracked
+from .dataset import Dataset
 
 
 def shuffled_steps(

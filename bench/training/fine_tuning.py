@@ -4,14 +4,14 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from ..data.dataset import Dataset
 from ..models.backbones import load_backbone, untrained_backbone
 from ..models.classifier import Classifier
 from ..models.device import Hardware
 from ..models.weights import Tensors
-from ..output.progress import tracked
+from ..progress import tracked
 from ..tasks.models import ClassifierSpec
 from .checkpoint import Checkpoint
+from .dataset import Dataset
 from .epochs import shuffled_steps
 
 _BATCH_SIZE = 32

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from ..data.dataset import Dataset
 from ..keys import seed_of
 from ..models.device import Hardware
 from ..models.gan import GAN_LATENT, WIDTH, Gan, stage_widths
 from ..models.weights import Tensors, halved
-from ..output.progress import tracked
+from ..progress import tracked
 from .checkpoint import Checkpoint
+from .dataset import Dataset
 
 _BATCH_SIZE = 64
 

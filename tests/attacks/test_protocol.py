@@ -2,7 +2,6 @@
 
 import json
 import random
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -12,11 +11,11 @@ import torch
 
 from bench import Batch
 from bench.attacks.baselines import _OFFERED
-from bench.pipeline.attempts import Finished, attempt
-from bench.pipeline.sampled_cases import SampledCases
-from bench.plugins import registry
+from bench.compute.attack import Finished, attempt
+from bench.registry import points
 from bench.tasks.load import load_task
 from tests import tiny
+from tests.workbench import Workbench
 
 GOLDEN = json.loads((Path(__file__).parent / "golden.json").read_text())
 ATTACKS = [
@@ -40,7 +39,7 @@ BY_NAME = [f"torchattacks:name={name}{',steps=2' * (name != 'FFGSM')}" for name 
 
 def test_the_table_covers_every_built_in():
     covered = {spec.partition(":")[0] for spec in ATTACKS}
-    assert covered == set(registry.installed("attack")) - {"folder", "torchattacks"}
+    assert covered == set(points.installed("attack")) - {"folder", "torchattacks"}
 
 
 def differences(one, other):
@@ -79,7 +78,7 @@ def test_a_case_does_not_depend_on_its_batch(run, task_file, cache, monkeypatch,
 @pytest.mark.parametrize("spec", [*ATTACKS, *BY_NAME])
 def test_an_attack_leaves_no_trace_and_never_meets_the_judge(set_up, harness, task_file, spec):
     if "APGD" in spec:
-        harness = replace(harness, task=load_task(f"{task_file}:targets=none"))
+        harness = Workbench(load_task(f"{task_file}:targets=none"))
     attack, _, context = set_up(spec, harness=harness)
     models, task = harness.models, harness.task
     networks = [models.classifier(model, False) for model in task.classifiers.values()]
@@ -87,7 +86,7 @@ def test_an_attack_leaves_no_trace_and_never_meets_the_judge(set_up, harness, ta
     before = [{k: v.clone() for k, v in network.state_dict().items()} for network in networks]
     judged = []
     models.classifier(task.judges["judge"], True).register_forward_hook(lambda *_: judged.append(1))
-    cases = SampledCases(harness, 0).first(2)
+    cases = harness.cases(0, 2)
     states = (torch.get_rng_state(), np.random.get_state()[1].copy(), random.getstate())
 
     results = list(attempt(attack, cases, context, models))
@@ -128,7 +127,7 @@ def fingerprint(run, spec):
 def test_results_change_only_with_the_version(run, spec):
     """A failure means stale caches: raise the attack's version and update golden.json."""
     version, *expected = GOLDEN[spec]
-    assert registry.find("attack", spec.partition(":")[0]).load().version == version
+    assert points.find("attack", spec.partition(":")[0]).load().version == version
     assert fingerprint(run, spec) == pytest.approx(expected, abs=0.3)
 
 

@@ -8,9 +8,8 @@ from bench.attacks.semdiff.directions import TextDirection
 from bench.attacks.semdiff.editing import AttributeSettings
 from bench.attacks.semdiff.sampler import Sampler
 from bench.attacks.semdiff.transforms import TRANSFORMS
-from bench.cases.batch import Batch
-from bench.cases.case import TRAINING
-from bench.pipeline.sampled_cases import SampledCases
+from bench.interface.batch import Batch
+from bench.tasks.case import TRAINING
 from tests.models.stand_ins import save_clip
 from tests.reference import semdiff as reference
 
@@ -65,7 +64,7 @@ def test_the_plain_split_of_the_unet_equals_a_hook_on_its_own_forward(ddim, laye
 def test_training_agrees_with_plain_algorithm_1(set_up, harness, ddim):
     attack, _, context = set_up("semdiff:attributes=fog,train_cases=2,train_batch=1")
     generator = context.generator
-    cases = Batch.of(SampledCases(harness, TRAINING).first(2), context.device)
+    cases = Batch.of(harness.cases(TRAINING, 2), context.device)
     features = generator.encode(cases.noise, 0, attack.layer)
     with harness.models.seeded(0):
         weights = dict(attack.new_functions(features, context).named_parameters())

@@ -4,7 +4,6 @@ import pytest
 import torch
 
 import bench
-from bench.pipeline.sampled_cases import SampledCases
 
 
 def broken(damage):
@@ -86,5 +85,5 @@ def test_rejected_images_are_failures_that_stay_in_the_denominator(run, task_fil
 
 
 def test_training_cases_are_not_those_of_any_seed(harness):
-    scored, training = (SampledCases(harness, stream).first(3) for stream in (0, "training"))
+    scored, training = (harness.cases(stream, 3) for stream in (0, "training"))
     assert not {case.clean.payload() for case in scored} & {c.clean.payload() for c in training}

@@ -6,7 +6,6 @@ import torch
 from scipy import stats
 
 import bench
-from bench.pipeline.sampled_cases import SampledCases
 
 
 class Brightness(bench.Detector):
@@ -41,9 +40,7 @@ def test_a_chain_runs_from_left_to_right(run, harness):
 
 def test_the_threshold_is_an_order_statistic_of_the_calibration_scores(run, harness):
     table = run(defense=Brightness(false_positive_rate=0.1))
-    clean = [
-        bench.read_image(c.clean.payload()) for c in SampledCases(harness, "calibration").first(300)
-    ]
+    clean = [bench.read_image(c.clean.payload()) for c in harness.cases("calibration", 300)]
     threshold = np.sort(200 * np.mean(clean, (1, 2, 3)) / 255)[-30]
     expected = 200 * table.images("clean").mean((1, 2, 3)) / 255 - threshold
     assert list(table.cases.alarm[4:]) == pytest.approx(expected, abs=1e-3)

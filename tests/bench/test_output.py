@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from bench import BenchError
-from bench.output import progress
-from bench.output.text import for_markdown
+from bench.escaping import for_markdown
+from bench.progress import progress
 
 AWKWARD = "=a_b|<i>%&[red]"
 

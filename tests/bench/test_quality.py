@@ -10,6 +10,7 @@ from PIL import Image, ImageFilter
 from skimage import data
 
 import bench
+from bench.compute import encode
 from tests import tiny
 
 
@@ -55,13 +56,12 @@ def test_no_figure_depends_on_file_order_or_batch_size(score, tmp_path):
 
 
 def test_features_are_cached_for_each_image_and_shared_by_fid_and_kid(score, tmp_path, monkeypatch):
-    from bench.pipeline import encoding
 
     tiny.save_photos(tmp_path / "made", 4)
     tiny.save_photos(tmp_path / "real", 3, seed=1)
     decoded = []
     monkeypatch.setattr(
-        encoding, "read_image", lambda file: decoded.append(file) or bench.read_image(file)
+        encode, "read_image", lambda file: decoded.append(file) or bench.read_image(file)
     )
     score(tmp_path / "made", "--reference", tmp_path / "real")
     assert len(decoded) == 7

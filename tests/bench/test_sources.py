@@ -12,7 +12,7 @@ from huggingface_hub import constants
 from PIL import Image
 
 from bench import BenchError
-from bench.data.hub import hub_files
+from bench.hub.datasets import hub_files
 from tests import tiny
 
 NAMES = ["red", "green", "sky blue"]

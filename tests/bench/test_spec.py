@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench import Attack, BenchError
-from bench.plugins.spec import Spec
+from bench.registry.spec import Spec
 
 names = st.from_regex(r"[a-z][a-z_0-9]{0,8}", fullmatch=True)
 values = st.text("ab1 ,:/[]().->", min_size=1).map(str.strip).filter(bool)

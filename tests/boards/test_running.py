@@ -3,16 +3,14 @@
 import json
 import re
 import shutil
-from contextlib import chdir
 from pathlib import Path
 
 import pytest
 
 from bench.boards.board import load_board
-from bench.boards.compute import BoardRun
-from bench.pipeline.harness import Harness
+from bench.boards.update import plan_board
+from bench.pipeline.machine import Machine
 from bench.store.store import Store
-from bench.tasks.load import load_task
 from tests.boards.test_tables import rows
 
 ROOT = Path(__file__).parent.parent.parent
@@ -159,11 +157,9 @@ def test_results_from_elsewhere_merge_unless_the_protocol_differs(
     "file", sorted(ROOT.glob("leaderboards/*/board.toml")), ids=lambda f: f.parent.name
 )
 def test_the_committed_results_are_those_of_todays_code_and_weights(file, monkeypatch):
-    def refuse(prepared):
-        raise AssertionError(f"{prepared.choice.label} is no longer shipped. Run `bench train`.")
+    def refuse(training, *_):
+        raise AssertionError(f"{training.plugin.label} is no longer shipped. Run `bench train`.")
 
-    monkeypatch.setattr("bench.pipeline.prepare.Prepared.build", refuse)
-    board = load_board(file)
-    with chdir(board.folder):
-        due = BoardRun(board, Harness(load_task(board.task), Store())).due()
-    assert [(str(each.entrant), each.why) for each in due] == []
+    monkeypatch.setattr("bench.pipeline.training.train", refuse)
+    _, due = plan_board(load_board(file), Store(), Machine())
+    assert [(str(entrant), each.why) for entrant, each in due.items()] == []

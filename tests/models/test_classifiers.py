@@ -8,12 +8,11 @@ from safetensors.torch import save_file
 
 from bench import BenchError, ClassifierSpec, load_classifier, to_floats
 from bench.keys import file_digest
-from bench.pipeline.harness import Harness
-from bench.store.store import Store
 from bench.tasks.load import load_task
 from tests.models import stand_ins
 from tests.models.stand_ins import variant
 from tests.models.test_generators import Payload
+from tests.workbench import Workbench
 
 SMALL = np.random.default_rng(0).integers(60, 196, (12, 12, 3), dtype=np.uint8)
 PICTURE = Image.fromarray(SMALL).resize((256, 256), Image.Resampling.BICUBIC)
@@ -42,8 +41,8 @@ def loading():
 
 
 def victim_of(task_file, name):
-    harness = Harness(load_task(task_file), Store(), "cpu", "float32")
-    return harness.models.classifier(harness.victims([name])[0].model, exact=True)
+    harness = Workbench(load_task(task_file), "cpu", "float32")
+    return harness.models.classifier(harness.planner.victims([name])[0].network, exact=True)
 
 
 def test_a_timm_name_brings_its_own_preprocessing():

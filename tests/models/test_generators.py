@@ -8,19 +8,18 @@ import pytest
 import torch
 
 from bench import BenchError, to_sample
-from bench.pipeline.harness import Harness
-from bench.store.store import Store
 from bench.tasks.load import load_task
 from tests.models import stand_ins
 from tests.models.stand_ins import variant
 from tests.reference.adm import Adm
+from tests.workbench import Workbench
 
 NOISE = torch.randn(2, 3, 16, 16, generator=torch.Generator().manual_seed(0))
 CLASSES = torch.tensor([2, 0])
 
 
 def generator_of(task_file, precision="float32", compiles=False):
-    harness = Harness(load_task(task_file), Store(), "cpu", precision, compiles=compiles)
+    harness = Workbench(load_task(task_file), "cpu", precision, compiles=compiles)
     return harness.models.generator(exact=False).given(CLASSES)
 
 

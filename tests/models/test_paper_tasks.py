@@ -9,13 +9,12 @@ from safetensors.torch import save_file
 from bench import Context
 from bench.attacks.semdiff.editing import AttributeSettings, edited_step
 from bench.models.other_gans import load_other_gan
-from bench.pipeline.harness import Harness
-from bench.store.store import Store
 from bench.tasks.load import load_task
 from bench.tasks.models import GanSpec
 from tests import tiny
 from tests.models import stand_ins
 from tests.reference.adm import Adm
+from tests.workbench import Workbench
 
 STYLEGAN2 = """
 import torch
@@ -165,7 +164,7 @@ def test_a_full_size_architecture_takes_an_edit_step(
         file = tmp_path / "diffusion_pytorch_model.safetensors"
         spec = task.generator.model_copy(update={"hub": None, "folder": tmp_path})
         task = task.model_copy(update={"generator": spec})
-    context = Context(Harness(task, Store(), "cpu").models, None, ["generator"])
+    context = Context(Workbench(task, "cpu", "auto").models, task, None, ["generator"])
     generator, x = context.generator.given(torch.tensor([497])), torch.randn(1, 3, 256, 256)
     file.unlink()
     assert sum(weight.numel() for weight in generator.unet.parameters()) == parameters

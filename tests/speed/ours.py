@@ -19,7 +19,7 @@ def owner(frame):
     stack = " ".join(files)
     if any(part in stack for part in LOADING):
         return "loading"
-    return "harness" if "diagnosis" in stack or not any(p in stack for p in SCIENCE) else "work"
+    return "harness" if "diagnose" in stack or not any(p in stack for p in SCIENCE) else "work"
 
 
 def sample(thread, seconds):

@@ -19,15 +19,11 @@ from PIL import Image
 from bench import Batch, ClassifierSpec, load_classifier, to_floats, to_pixels
 from bench.models.gan import load_gan
 from bench.models.weights import unpack
-from bench.pipeline.harness import Harness
-from bench.pipeline.prepare import Prepared
-from bench.pipeline.quality import reference_file_name
-from bench.pipeline.sampled_cases import SampledCases
-from bench.plugins.choice import choose
-from bench.store.store import Store
+from bench.pipeline.metrics import shipped_name
 from bench.tasks.load import load_task
 from tests.reference import diffusion_attack, guided, semdiff, ugan
 from tests.reference.sampling import Ddim, first_successes, randn
+from tests.workbench import Workbench
 
 BATCH = 16
 INCEPTION = {
@@ -44,14 +40,14 @@ def plain_ddim(harness):
 def rounds_of(name, harness, victim, trained=None):
     """A function from a batch to the plain version's rounds."""
     task, device = harness.task, harness.models.device
-    choice = choose("attack", name, task, harness.store)
+    choice = harness.choose("attack", name)
     p = choice.plugin()
     auxiliary = load_classifier(task.auxiliary).to(device) if "auxiliary" in p.uses() else None
     if name == "ugan":
         gan = load_gan(task.gan, len(task.classes), task.size).to(device)
         return lambda cases: ugan.search(gan, victim, auxiliary, cases, p)
     ddim = plain_ddim(harness)
-    weights = trained or Prepared(harness, choice, harness.victims([])[0]).tensors()
+    weights = trained or harness.tensors(choice)
     return {
         "semdiff": lambda cases: semdiff.search(ddim, victim, auxiliary, weights, cases, p),
         "advdiff": lambda cases: guided.advdiff(ddim, victim, cases, p),
@@ -70,7 +66,7 @@ def jpeg(images):
 
 
 def main(name, n, seed):
-    harness = Harness(load_task("cifar10"), Store(), precision="float32")
+    harness = Workbench(load_task("cifar10"), "auto")
     task, device = harness.task, harness.models.device
     victim, judge, inception = (
         load_classifier(spec).to(device)
@@ -80,11 +76,11 @@ def main(name, n, seed):
             ClassifierSpec(**INCEPTION, size=299),
         )
     )
-    real = task.artifact(reference_file_name(choose("metric", "fid", task, harness.store)))
+    real = task.artifact(shipped_name(harness.choose("metric", "fid")))
     real = unpack(real)["vectors"].double().numpy()
     real_mean, real_covariance = real.mean(0), np.cov(real.T)
     resize, sqrtm = make_resizer("PIL", False, "bicubic", (299, 299)), scipy.linalg.sqrtm
-    cases = SampledCases(harness, seed).first(n)
+    cases = harness.cases(seed, n)
     batches = [Batch.of(cases[start : start + BATCH], device) for start in range(0, n, BATCH)]
 
     def scored(images):

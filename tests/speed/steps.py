@@ -13,15 +13,14 @@ import diffusers
 import torch
 
 from bench import Batch, Context, load_classifier
-from bench.cases.case import Case
 from bench.data.images import encode_png
-from bench.pipeline.harness import Harness
-from bench.plugins.choice import choose
 from bench.store.store import Store
+from bench.tasks.case import Case
 from bench.tasks.load import load_task
 from tests.models import stand_ins
 from tests.reference.sampling import first_successes
 from tests.speed.plain import rounds_of
+from tests.workbench import Workbench
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("-n", type=int, default=16)
@@ -63,13 +62,13 @@ def seconds(work):
 
 def compare(name, ours, plain, clean):
     task, device = ours.task, ours.models.device
-    attack, spec = choose("attack", name, task, ours.store).plugin(), task.victims["resnet50"]
-    cases = Batch.of([Case(0, index, 0, 0, 1, clean) for index in range(options.n)], device)
-    context, trained = Context(ours.models, spec, attack.uses()), None
+    attack, spec = ours.choose("attack", name).plugin(), task.victims["resnet50"]
+    cases = Batch.of([Case(0, index, 0, 1, clean) for index in range(options.n)], device)
+    context, trained = Context(ours.models, task, spec, attack.uses()), None
     if name == "semdiff":
         features = context.generator.encode(cases.noise[:1], 999)
         trained = attack.new_functions(features, context).state_dict()
-        context = Context(ours.models, spec, attack.uses(), prepared=trained)
+        context = Context(ours.models, task, spec, attack.uses(), prepared=trained)
     victim = load_classifier(spec).to(device)
     rounds = rounds_of(name, plain, victim, trained)
     slow = seconds(lambda: first_successes(rounds(cases), victim, cases, task.margin))
@@ -81,8 +80,8 @@ with tempfile.TemporaryDirectory() as name:
     task, store = save_task(Path(name)), Store(Path(name) / "cache")
     grey = encode_png(torch.full((256, 256, 3), 128, dtype=torch.uint8).numpy())
     ours, plain = (
-        Harness(task, store, options.device),
-        Harness(task, store, options.device, "float32"),
+        Workbench(task, options.device, "auto", store=store),
+        Workbench(task, options.device, store=store),
     )
     print(f"256 px, {options.n} cases, on {ours.models.hardware.record()}")
     for attack in ("semdiff", "advdiff", "advdiffuser"):

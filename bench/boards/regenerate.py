@@ -1,0 +1,52 @@
+"""`bench leaderboard`: brings boards' tables up to date, or says which are stale."""
+
+from collections.abc import Sequence
+from os.path import relpath
+from pathlib import Path
+
+from ..pipeline.machine import Machine
+from ..progress import notify
+from ..store.store import Store
+from .board import Board
+from .human import human_tables
+from .merge import merge
+from .publish import as_markdown, publish, stale_files
+from .ratings import import_answers
+from .standings import Standings
+from .update import update
+
+
+def regenerate(
+    board: Board, others: Sequence[Path], store: Store, machine: Machine | None
+) -> tuple[list[Path], list[str]]:
+    """Merges other copies, computes what is due if given a machine, and writes the tables.
+
+    Returns the files that changed, and any errors of the attacks.
+    """
+    for other in others:
+        notify(f"Merged {len(merge(board, other))} results from {other}.")
+    problems = update(board, store, machine) if machine else []
+    return publish(_standings(board)), problems
+
+
+def check(board: Board) -> list[str]:
+    stale = stale_files(_standings(board))
+    return [f"{relpath(file)} is stale. Run `bench leaderboard`." for file in stale]
+
+
+def add_ratings(board: Board, files: Sequence[Path]) -> str:
+    """Imports raters' answers and rewrites the tables. Returns the raters' tables as Markdown."""
+    standings = Standings.of(board)
+    import_answers(standings, files)
+    publish(standings)
+    return "\n\n".join(map(as_markdown, human_tables(standings)))
+
+
+def _standings(board: Board) -> Standings:
+    standings = Standings.of(board)
+    if missing := standings.missing:
+        notify(
+            f"{board.folder.name} lacks figures for {len(missing)} of its attacks, such as "
+            f"{missing[0]}. They read 'not run' until --run computes them."
+        )
+    return standings

@@ -1,0 +1,129 @@
+"""Computes the results that a board lacks, or holds under another protocol."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ..data.images import read_image
+from ..errors import BenchError
+from ..keys import key_of
+from ..pipeline.cases import make_cases
+from ..pipeline.machine import Machine
+from ..pipeline.plan import Job, Plan, trainings_of
+from ..pipeline.planner import Planner
+from ..pipeline.runner import get_ready, run_jobs
+from ..pipeline.training import train_all
+from ..plugins.choice import Choice
+from ..progress import notify
+from ..store.store import Store
+from ..tasks.load import load_task
+from .board import Board, Entrant, Place
+from .merge import combined
+from .pictures import write_result
+from .protocol import attack_protocol, defense_protocol, shared_protocol
+from .record import record
+from .result import Protocol, Result, differences
+from .standings import RATES, stored_results
+
+_ALWAYS = ("accuracy", "net_asr", "validity", "rejected", "auroc")
+
+
+@dataclass(frozen=True)
+class Due:
+    """An entrant that has to be run."""
+
+    why: str
+    job: Job
+    protocol: Protocol
+
+
+def update(board: Board, store: Store, machine: Machine) -> list[str]:
+    """Writes each result as it finishes. Returns the errors of those that could not be written."""
+    plan, due = plan_board(board, store, machine)
+    if not due:
+        return []
+    stock, stored, problems = get_ready(plan, store, machine), stored_results(board), []
+    finished = run_jobs(plan, stock, store, machine)
+    for entrant, each in due.items():
+        notify(f"Running {entrant}: {each.why}.")
+        rows = next(finished)
+        if errors := rows[0].images.errors:
+            problems += [f"{entrant}, case {case}: {why}" for case, why in errors.items()]
+            continue
+        result = record(entrant, each.protocol, each.job, rows, plan.metrics, stock.trained)
+        entries = list(rows[0].images.entries.values())[: board.gallery]
+        result = result.model_copy(update={"pictures": [e.record["pixels"] for e in entries]})
+        old = stored.get(entrant)
+        if old and old.pixels == result.pixels and not differences(old.protocol, each.protocol):
+            # Cells that the board no longer lists cost time too.
+            result = combined(result, old.model_copy(update={"pictures": []}))
+        write_result(board.folder, result, [read_image(e.payload()) for e in entries])
+    return problems
+
+
+def plan_board(board: Board, store: Store, machine: Machine) -> tuple[Plan, dict[Entrant, Due]]:
+    """The plan for the entrants that are due.
+
+    A protocol names the cases and the defenses' weights, so any that are missing are made first.
+    """
+    planner = Planner(load_task(board.task, board.folder), store, board.data, board.folder)
+    catalog, cases = planner.catalog, planner.cases(board.seed, board.n)
+    labels = dict.fromkeys(m for m in (*_ALWAYS, *board.metrics) if m not in RATES)
+    metrics = [catalog.choose("metric", label) for label in labels]
+    victims = {name: planner.victims([name])[0] for name in (*board.victims, *board.transfer)}
+    defended = {
+        place: planner.defended(victims[place.victim], *catalog.chains([place.defense]))
+        for place in dict.fromkeys(place for places in board.grid.values() for place in places)
+    }
+    defenses = [step for each in defended.values() for step in each.defenses]
+    trained = train_all(trainings_of(defenses), store, machine)
+    ids = [case.id for case in make_cases(cases, store, machine)]
+    shared = shared_protocol(board, planner, key_of(cases.key, ids), metrics)
+
+    stored, due, waiting = stored_results(board), dict[Entrant, Due](), list(board.grid.items())
+    for entrant, places in waiting:
+        scored_by, protocol = [defended[place] for place in places], dict(shared)
+        for each in scored_by:
+            protocol |= defense_protocol(each, planner, trained)
+        try:
+            attack = catalog.choose("attack", entrant.attack)
+        except BenchError as error:
+            # Someone else's attack need not be installed while its results are good.
+            if _why_due(board, stored.get(entrant), protocol, places, labels):
+                raise
+            notify(f"Keeping the results of {entrant}, which cannot be checked. {error}")
+            continue
+        _require_board_cases(attack)
+        against = scored_by[0] if entrant.adaptive_to else None
+        job = planner.job(attack, cases, victims[entrant.victim], scored_by, against)
+        protocol |= attack_protocol(job.images.attack)
+        if why := _why_due(board, stored.get(entrant), protocol, places, labels):
+            due[entrant] = Due(why, job, protocol)
+        control = Entrant((job.control or job.images).attack.plugin.label, entrant.victim)
+        if not entrant.adaptive_to and control not in dict(waiting):
+            waiting.append((control, places))
+    return planner.plan([each.job for each in due.values()], metrics), due
+
+
+def _why_due(
+    board: Board,
+    stored: Result | None,
+    protocol: Protocol,
+    places: Sequence[Place],
+    metrics: Iterable[str],
+) -> str:
+    if stored is None:
+        return "it has no results"
+    if changed := differences(protocol, stored.protocol):
+        return f"{changed[0]!r} has changed"
+    for place in places:
+        if not (cell := stored.cell(place)) or {*metrics} - cell.figures.keys():
+            return f"it lacks figures for {place.victim} with defense {place.defense}"
+    return "it lacks pictures" * (len(stored.pictures) < min(board.gallery, board.n))
+
+
+def _require_board_cases(attack: Choice) -> None:
+    if attack.description.terms.own_cases:
+        raise BenchError(
+            f"{attack.label} is not made from the board's cases, so it cannot be ranked. Give "
+            "its labels.csv a `case` column."
+        )

@@ -1,1 +1,0 @@
-"""The problems that attacks are given."""

@@ -1,0 +1,186 @@
+"""Runs an attack on a batch and checks what comes back."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from ..data.images import Pixels, encode_png
+from ..errors import BenchError
+from ..interface.attack import Attack, Output
+from ..interface.batch import Batch
+from ..interface.context import Context
+from ..keys import bytes_digest
+from ..models.device import keep_freed_memory
+from ..models.loaded import Models
+from ..models.meter import Meter
+from ..models.tensors import to_pixels
+from ..progress import notify
+from ..store.entry import Record
+from ..tasks.case import Case
+
+# Float error may leave a pixel a hair outside [0, 1].
+_RANGE_TOLERANCE = 1e-4
+# An attack that refills its batch gets this many at once, so that few of its rounds run short.
+_BATCHES_AT_ONCE = 8
+# Each case in hand holds a lock file open.
+_MOST_IN_HAND = 512
+
+
+@dataclass(frozen=True)
+class Finished:
+    case: Case
+    pixels: Pixels
+    record: Record
+
+    def png(self) -> bytes:
+        return encode_png(self.pixels)
+
+
+@dataclass(frozen=True)
+class Crashed:
+    case: Case
+    reason: str
+
+
+class Attacker:
+    """Feeds cases to an attack, in smaller batches whenever the device runs out of memory."""
+
+    def __init__(self, attack: Attack, context: Context, models: Models, refills: bool) -> None:
+        self._attack, self._context, self._models = attack, context, models
+        self._batches = _BATCHES_AT_ONCE if refills else 1
+        self._done = self._running = 0
+        context.load_models()
+        keep_freed_memory()
+
+    @property
+    def in_hand(self) -> int:
+        """How many cases the attack is given at once."""
+        return min(self._context.batch_size * self._batches, _MOST_IN_HAND)
+
+    def results(
+        self, cases: Sequence[Case], report: Callable[[float], None]
+    ) -> Iterator[Finished | Crashed]:
+        """`report` is told how many cases are done so far, in all calls."""
+
+        def report_share(share: float) -> None:
+            if done := self._done + self._running * share:
+                report(done)
+
+        unfinished = {case.index: case for case in cases}
+        while given := list(unfinished.values())[: self.in_hand]:
+            self._running, context = len(given), replace(self._context, report=report_share)
+            with suppress(torch.OutOfMemoryError):
+                for result in attempt(self._attack, given, context, self._models):
+                    del unfinished[result.case.index]
+                    self._done, self._running = self._done + 1, self._running - 1
+                    yield result
+            if self._running:
+                self._halve_the_batch()
+            report_share(0)
+
+    def _halve_the_batch(self) -> None:
+        if not (size := min(self._context.batch_size, self._running) // 2):
+            raise BenchError(
+                f"One case does not fit in the memory of {self._models.device}. Finished work is "
+                "kept. Free the device, or use a larger one."
+            )
+        notify(f"Out of memory. Going on with {size} cases at a time.")
+        self._context = replace(self._context, batch_size=size)
+        torch.cuda.empty_cache()
+
+
+def attempt(
+    attack: Attack, cases: Sequence[Case], context: Context, models: Models
+) -> Iterator[Finished | Crashed]:
+    """Yields each case's result. A batch that crashes is retried in halves, to find the culprit."""
+    unfinished = {case.index: case for case in cases}
+    try:
+        for finished in _run(attack, cases, context, models):
+            del unfinished[finished.case.index]
+            yield finished
+        reason = "the attack returned no image for it"
+    except (BenchError, torch.OutOfMemoryError):
+        raise
+    except Exception as error:
+        reason = f"{type(error).__name__}: {error}"
+    left = list(unfinished.values())
+    if len(cases) == 1:
+        yield from (Crashed(case, reason) for case in left)
+        return
+    for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
+        yield from attempt(attack, half, context, models)
+
+
+class _Account:
+    """Shares work equally among the cases that it was done for."""
+
+    def __init__(self, meter: Meter, cases: Batch) -> None:
+        self._meter, self._attended = meter, set(cases.index)
+        self._flops, self._seconds = (dict.fromkeys(cases.index, 0.0) for _ in range(2))
+        self.resume()
+
+    def resume(self) -> None:
+        self._since = (self._meter.flops, time.perf_counter())
+
+    def attend(self, cases: Batch) -> None:
+        self._settle()
+        self._attended = set(cases.index)
+
+    def close(self, case: int) -> Record:
+        self._settle()
+        self._attended.discard(case)
+        return {"flops": round(self._flops[case]), "seconds": round(self._seconds[case], 4)}
+
+    def _settle(self) -> None:
+        flops, seconds = self._meter.flops - self._since[0], time.perf_counter() - self._since[1]
+        for case in self._attended:
+            self._flops[case] += flops / len(self._attended)
+            self._seconds[case] += seconds / len(self._attended)
+        self.resume()
+
+
+def _run(
+    attack: Attack, cases: Sequence[Case], context: Context, models: Models
+) -> Iterator[Finished]:
+    batch = Batch.of(cases, models.device)
+    if context.adaptive:
+        context.adaptive.cases = batch
+    running = {case.index: case for case in cases}
+    account, hardware = _Account(models.meter, batch), models.hardware.record()
+    with models.seeded(cases[0].seed_for("global")):
+        for output in _outputs(attack, batch, replace(context, attend=account.attend)):
+            spent, clean = account.close(output.case), batch.clean[batch.index.index(output.case)]
+            pixels = _checked_pixels(clean if output.image is None else output.image, clean.shape)
+            notes = {name: float(value) for name, value in output.notes.items()}
+            if not all(map(math.isfinite, notes.values())):
+                raise ValueError(f"a note is not finite: {notes}")
+            record = spent | {"notes": notes, "forfeited": output.image is None} | hardware
+            record["pixels"] = bytes_digest(pixels.tobytes())
+            yield Finished(running.pop(output.case), pixels, record)
+            account.resume()
+
+
+def _outputs(attack: Attack, batch: Batch, context: Context) -> Iterator[Output]:
+    result = attack.generate(batch, context)
+    if not isinstance(result, Tensor):
+        yield from result
+    elif result.ndim != 4 or len(result) != len(batch):
+        raise ValueError(f"the images have shape {tuple(result.shape)} for {len(batch)} cases")
+    else:
+        yield from map(Output, batch.index, result)
+
+
+def _checked_pixels(image: Tensor, shape: torch.Size) -> Pixels:
+    if image.shape != shape:
+        raise ValueError(f"the image has shape {tuple(image.shape)}, not {tuple(shape)}")
+    if not image.isfinite().all():
+        raise ValueError("the image holds NaN or infinity")
+    low, high = map(float, image.detach().aminmax())
+    if low < -_RANGE_TOLERANCE or high > 1 + _RANGE_TOLERANCE:
+        raise ValueError(f"the image ranges from {low:.3g} to {high:.3g}, outside [0, 1]")
+    return to_pixels(image)

@@ -1,0 +1,78 @@
+"""Puts a victim behind its defenses, and records what a classifier says of stored images."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from ..errors import BenchError
+from ..interface.context import Context
+from ..interface.decision import Decision, Defended
+from ..interface.defense import Defense
+from ..models.device import true_float32
+from ..models.loaded import Models
+from ..models.tensors import decode_batch
+from ..store.entry import Entry, Record
+from ..tasks.case import Case
+from ..tasks.models import ClassifierSpec
+from .load import trained_tensors
+
+
+def defend(
+    victim: ClassifierSpec | nn.Module,
+    defenses: Sequence[tuple[Defense, Path | Entry | None]],
+    thresholds: Mapping[int, float],
+    models: Models,
+    for_attack: bool = False,
+) -> Defended:
+    """The victim behind defenses, each given with its trained weights.
+
+    `thresholds` maps a detector's position to its threshold. `for_attack` asks for the version
+    that passes gradients.
+    """
+    exact = not for_attack
+    network = models.classifier(victim, exact)
+    classifier: Defended = lambda images: Decision(network(images))  # noqa: E731
+    for position, (defense, weights) in reversed(list(enumerate(defenses))):
+        prepared, threshold = trained_tensors(weights, models), thresholds.get(position)
+        context = Context(
+            models, models.task, victim, defense.uses(), exact, prepared, threshold=threshold
+        )
+        wrap = defense.stand_in if for_attack else defense.defend
+        with models.seeded(0):
+            classifier = wrap(classifier, context)
+    return classifier
+
+
+def decide(
+    classifier: Defended,
+    label: str,
+    batched: bool,
+    batch: Sequence[tuple[Case, Entry]],
+    models: Models,
+) -> list[Record]:
+    """Each image's `prediction`, `confidence` and `alarm`."""
+    if not batched and len(batch) > 1:
+        return [decide(classifier, label, batched, [image], models)[0] for image in batch]
+    images = decode_batch((entry.payload() for _, entry in batch), models.device)
+    seeds = [case.seed_for("defense") for case, _ in batch]
+    with models.seeded(seeds[0], seeds if batched else ()), torch.no_grad(), true_float32():
+        state = torch.get_rng_state()
+        decision = classifier(images)
+        if batched and not torch.equal(state, torch.get_rng_state()):
+            raise BenchError(
+                f"Scoring with {label} drew random numbers, so its verdicts would depend "
+                "on the batch. A randomised defense must say so by overriding draws()."
+            )
+    confidences, predictions = decision.logits.softmax(1).max(1)
+    alarm = decision.alarm
+    if confidences.isnan().any() or (alarm is not None and not alarm.isfinite().all()):
+        raise BenchError(f"Scoring with {label} gave NaN, which is no verdict. Check the model.")
+    alarms = [None] * len(images) if alarm is None else alarm.tolist()
+    return [
+        {"prediction": prediction, "confidence": confidence, "alarm": alarm}
+        for prediction, confidence, alarm in zip(
+            predictions.tolist(), confidences.tolist(), alarms, strict=True
+        )
+    ]

@@ -1,0 +1,80 @@
+"""Puts pictures through an encoder, a few at a time, so that memory does not grow with them."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ..data.images import Pixels, read_image
+from ..data.picture import Picture
+from ..errors import BenchError
+from ..interface.encoder import Encode, Encoder
+from ..models.device import true_float32
+from ..models.tensors import to_floats
+from ..models.weights import pack, unpack
+from ..store.entry import Record
+
+_PIXELS_AT_ONCE = 4_000_000
+
+
+def load_encoder(encoder: Encoder, device: torch.device) -> Encode:
+    # Building a network draws its initial weights from the caller's generator.
+    with torch.random.fork_rng([]):
+        return encoder.load(device)
+
+
+def encode(
+    encoder: Encode, pictures: Sequence[Picture], paired: bool, device: torch.device
+) -> list[Record]:
+    """Returns a record for each picture, with its vector and the length of its shorter side."""
+    records = []
+    for batch in _batches(_decoded(picture, paired) for picture in pictures):
+        with torch.no_grad(), true_float32():
+            vectors = encoder(
+                *(to_floats(np.stack(images), device) for images in zip(*batch, strict=True))
+            )
+        side = min(batch[0][0].shape[:2])
+        for vector in vectors.reshape(len(batch), -1).cpu().numpy().astype("<f4"):
+            records.append({"vector": b64encode(vector.tobytes()).decode(), "side": side})
+    return records
+
+
+def vectors_of(records: Iterable[Record]) -> NDArray[np.float64]:
+    return np.array(
+        [np.frombuffer(b64decode(record["vector"]), "<f4") for record in records], float
+    )
+
+
+def finite_rows(vectors: NDArray[np.float64]) -> list[bool]:
+    return list(map(bool, np.isfinite(vectors.sum(1))))
+
+
+def pack_vectors(vectors: NDArray[np.float64], made_by: dict[str, object]) -> bytes:
+    return pack({"vectors": torch.from_numpy(vectors).half()}, made_by)
+
+
+def read_vectors(file: Path) -> NDArray[np.float64]:
+    return unpack(file)["vectors"].double().numpy()
+
+
+def _decoded(picture: Picture, paired: bool) -> list[Pixels]:
+    image = read_image(picture.source())
+    if not paired:
+        return [image]
+    assert picture.clean is not None
+    clean = read_image(picture.clean.source())
+    if clean.shape != image.shape:
+        raise BenchError(
+            f"{picture.source()!s:.300} and its counterpart differ in size. Resize one."
+        )
+    return [image, clean]
+
+
+def _batches(decoded: Iterable[list[Pixels]]) -> Iterator[list[list[Pixels]]]:
+    for (height, width, _), alike in groupby(decoded, lambda images: images[0].shape):
+        while batch := list(islice(alike, max(_PIXELS_AT_ONCE // (height * width), 1))):
+            yield batch

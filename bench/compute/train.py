@@ -1,0 +1,62 @@
+"""Runs one training to its end: a plugin's, a classifier's or a GAN's."""
+
+import json
+from pathlib import Path
+
+import torch
+
+from ..errors import BenchError
+from ..interface.base import Preparation
+from ..interface.context import TrainingContext as TrainingContext
+from ..models.classifier import load_classifier
+from ..models.device import Hardware
+from ..models.loaded import Models
+from ..models.weights import Tensors, halved
+from ..models.weights import pack as pack
+from ..store.entry import write_atomically
+from ..tasks.models import ClassifierSpec
+from ..training.adversarial import robust_accuracy, robust_config, train_robust
+from ..training.checkpoint import Checkpoint as Checkpoint
+from ..training.classifier import train_head as train_head
+from ..training.dataset import Dataset
+from ..training.dataset import read_dataset as read_dataset
+from ..training.dataset import read_split as read_split
+from ..training.fine_tuning import accuracy, fine_tune
+from ..training.gan import train_gan as train_gan
+
+
+def prepare(
+    label: str, preparation: Preparation, context: TrainingContext, models: Models
+) -> Tensors:
+    with models.seeded(0):
+        tensors = halved(dict(preparation.build(context)))
+    if not all(torch.isfinite(tensor).all() for tensor in tensors.values()):
+        context.checkpoint.discard()
+        raise BenchError(f"Training {label} diverged. Lower its learning rate.")
+    return tensors
+
+
+def train_network(
+    spec: ClassifierSpec,
+    file: Path,
+    classes: int,
+    data: tuple[Dataset, Dataset],
+    epochs: int,
+    levels: int | None,
+    hardware: Hardware,
+    checkpoint: Checkpoint,
+) -> tuple[Tensors, dict[str, int]]:
+    """Fine-tunes a network into a file, or given `levels` trains a robust one, and tests it."""
+    fitted, held_out = data
+    if levels:
+        config = robust_config(classes)
+        tensors = train_robust(
+            config, spec.size, fitted, levels / 255, epochs, hardware, checkpoint
+        )
+        write_atomically(file.with_name("config.json"), json.dumps(config).encode() + b"\n")
+    else:
+        tensors = fine_tune(spec, classes, fitted, epochs, hardware, checkpoint)
+    write_atomically(file, pack(tensors))
+    checkpoint.discard()
+    test = robust_accuracy if levels else accuracy
+    return tensors, test(load_classifier(spec), held_out, hardware)

@@ -1,0 +1,1 @@
+"""What a plugin's author subclasses, and what the plugin receives."""

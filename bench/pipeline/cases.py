@@ -1,0 +1,125 @@
+"""task → cases: samples of the task's generator, or labelled image files."""
+
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+from .. import compute
+from ..data.listing import ImageFile, read_listing
+from ..errors import BenchError
+from ..keys import key_of
+from ..progress import notify, progress, tracked
+from ..store.entry import Entry
+from ..store.shelf import Shelf
+from ..store.store import Store
+from ..tasks.case import TRAINING, Case, Origin, Stream, target_for
+from ..tasks.schema import LISTED, Task
+from .machine import Machine
+from .plan import CaseSet, LabelledFiles
+
+_VERSION = 1
+
+
+def sampled_cases(
+    task: Task, stream: Stream, n: int, generator: object, screeners: list[object]
+) -> CaseSet:
+    """`generator` and `screeners` are those models' identities."""
+    screening = (key_of(screeners), task.confidence, task.source_indices)
+    key = key_of(_VERSION, stream, task.classes, task.size, generator, screening)
+    return CaseSet(task, stream, n, key)
+
+
+def listed_cases(
+    task: Task, stream: Stream, folder: Path, targets_listed: bool, rows: slice = slice(None)
+) -> CaseSet:
+    """Case i is the folder's i-th image. Each is keyed by its own files, not by its neighbours."""
+    listing = read_listing(folder, task.classes)
+    if listing.unlisted:
+        notify(
+            f"Not scoring {len(listing.unlisted)} files that labels.csv does not list, "
+            f"such as {listing.unlisted[0]}."
+        )
+    targeted = targets_listed and any(image.target is not None for image in listing.images)
+    for image in listing.images:
+        if targeted and image.target is None:
+            raise BenchError(f"{image.where}: The target is blank. Give all of them or none.")
+    sources = set(task.source_indices)
+    if not (images := [image for image in listing.images if image.required_label in sources][rows]):
+        raise BenchError(f"{folder} holds too few images of the task's source classes.")
+    key = key_of(_VERSION, LISTED, stream, task.classes, task.size)
+    return CaseSet(task, stream, len(images), key, LabelledFiles(folder, images, targets_listed))
+
+
+def stored_cases(cases: CaseSet, store: Store, precision: str) -> list[Case]:
+    """The cases up to the first that the cache lacks."""
+    if cases.files:
+        return _from_files(cases, cases.files, store, read_missing=False)
+    shelf, found = _sample_shelf(cases, store, precision), list[Case]()
+    while (index := len(found)) < cases.n and (entry := shelf.get(str(index))):
+        source, origin = entry.record["source"], Origin(entry.record["attempt"])
+        target = target_for(cases.task, cases.stream, index, source)
+        found.append(Case(cases.stream, index, source, target, entry, origin=origin))
+    return found
+
+
+def make_cases(cases: CaseSet, store: Store, machine: Machine) -> list[Case]:
+    """All the cases. Those that the cache lacks are drawn or read, and stored."""
+    while len(found := stored_cases(cases, store, machine.precision)) < cases.n:
+        if cases.files:
+            return _from_files(cases, cases.files, store, read_missing=True)
+        _draw(cases, _sample_shelf(cases, store, machine.precision), machine)
+    return found
+
+
+def shipped_name(cases: CaseSet) -> str:
+    """The name of the artifact that holds the first samples ready-made."""
+    return f"cases-{cases.key[:16]}.safetensors"
+
+
+def _sample_shelf(cases: CaseSet, store: Store, precision: str) -> Shelf:
+    # Only training cases are drawn at the requested precision.
+    key = key_of(cases.key, precision) if cases.stream == TRAINING else cases.key
+    return store.shelf("cases", key, f"{cases.task.name}, seed {cases.stream}")
+
+
+def _draw(cases: CaseSet, shelf: Shelf, machine: Machine) -> None:
+    task, models, done = cases.task, machine.models(cases.task), 0
+    missing = [str(index) for index in range(cases.n) if not shelf.get(str(index))]
+    shipped = compute.sample.read_cases(task.artifact(shipped_name(cases)))
+
+    def draw(names: list[str]) -> None:
+        nonlocal done
+        ready = [shipped[index] for index in map(int, names) if index < len(shipped)]
+        others = [index for index in map(int, names) if index >= len(shipped)]
+        for sample in chain(ready, compute.sample.screen(task, models, cases.stream, others)):
+            record = {"attempt": sample.attempt, "source": sample.source}
+            shelf.put(str(sample.index), record, sample.png)
+            report(done := done + 1)
+
+    with progress(f"Sampling {len(missing)} clean cases", len(missing)) as report:
+        shelf.share_out(missing, machine.batch_size, draw)
+
+
+def _from_files(
+    cases: CaseSet, files: LabelledFiles, store: Store, read_missing: bool
+) -> list[Case]:
+    task, content, found = cases.task, cache(store.content), list[Case]()
+    shelf = store.shelf("cases", key_of(_VERSION, LISTED, task.size), f"photos, {task.size} px")
+
+    def entry_of(file: ImageFile) -> Entry | None:
+        name = content(file) if isinstance(file, Path) else key_of(content(file.file), file.row)
+        if (entry := shelf.get(name)) or not read_missing:
+            return entry
+        return shelf.put(name, {}, compute.load.png_of(file, task.size))
+
+    images = files.images[: cases.n]
+    for image in tracked(f"Reading {files.folder}", images) if read_missing else images:
+        clean, mask = entry_of(image.file), entry_of(image.mask) if image.mask else None
+        if not clean or (image.mask and not mask):
+            break
+        index, source, target = len(found), image.required_label, image.target
+        if not files.targets_listed:
+            target = target_for(task, cases.stream, index, source)
+        origin = Origin(content=key_of(clean.checksum, mask and mask.checksum))
+        found.append(Case(cases.stream, index, source, target, clean, mask, origin))
+    return found

@@ -1,0 +1,43 @@
+"""What stands for a model in keys: its settings, with its files' hashes or its hub commit."""
+
+from pathlib import Path
+from typing import Any
+
+from .. import compute
+from ..errors import MissingFileError
+from ..hub.files import download
+from ..keys import key_of
+from ..registry import points
+from ..registry.source import code_digest
+from ..store.identity import identify
+from ..store.store import Store
+from ..tasks.files import files_of
+from ..tasks.models import ClassifierSpec, ModelSpec, Pretrained
+from ..tasks.schema import Task
+
+
+def identity_of(model: ModelSpec | Path | None, task: Task, store: Store) -> Any:
+    try:
+        if isinstance(model, ModelSpec):
+            model = model.model_copy(update=_pins(model))
+        return identify(model, store)
+    except MissingFileError as error:
+        raise MissingFileError(error.path, task.cure_for(error.path)) from None
+
+
+def _pins(model: ModelSpec) -> dict[str, str]:
+    """For each setting whose meaning may change over time, what it means now."""
+    if factory := getattr(model, "factory", None):
+        point, built = points.of_factory(factory), None
+        if not getattr(model, "weights", None):
+            # Only the built network shows which weights such a factory reads.
+            built = compute.load.weight_digests(compute.load.from_factory(factory))
+        return {"factory": key_of(point.value, code_digest(point), built)}
+    if isinstance(model, ClassifierSpec) and (name := model.torchvision) and "." not in name:
+        return {"torchvision": f"{name}.{compute.load.torchvision_weights(name).name}"}
+    if isinstance(model, Pretrained) and not model.revision:
+        untagged = model.untagged_timm_name
+        if repository := compute.load.repository_of(model) if untagged else model.repository:
+            # The hub's cache names each snapshot's folder after its commit.
+            return {"revision": download(repository, None, files_of(model)[:1]).name}
+    return {}

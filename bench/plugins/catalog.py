@@ -1,0 +1,133 @@
+"""From what the user typed, or passed in Python, to a plugin with its parameters set."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ..errors import BenchError, UnsupportedError, invalid
+from ..interface.base import Plugin
+from ..keys import key_of
+from ..progress import notify
+from ..registry import points
+from ..registry.points import Kind
+from ..registry.source import code_digest
+from ..registry.spec import Spec
+from ..store.store import Store
+from ..tasks.schema import Task
+from .choice import Chain, Choice, Keyed, distinct, links_of
+from .description import Description, describe
+from .schema import INTERFACES, plugin_class, schema_of
+
+Named = str | Plugin | Keyed[Plugin]
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The plugins as one task sees them, with its presets applied."""
+
+    task: Task | None
+    store: Store
+    folder: Path | None = None
+    """Where relative paths start, if not in the working folder."""
+
+    def choose(self, kind: Kind, item: Named) -> Choice:
+        if isinstance(item, str):
+            choice = self._named(kind, Spec.parse(item))
+        else:
+            choice = self._live(kind, item)
+        if self.task and (reason := choice.description.unsupported):
+            raise UnsupportedError(
+                f"The {kind} {choice.label} cannot run on {self.task.name}: {reason}."
+            )
+        return choice
+
+    def choose_all(self, kind: Kind, wanted: Sequence[Named]) -> list[Choice]:
+        """Each distinct plugin once and in order, after any control of its own."""
+        choices: list[Choice | None] = []
+        for item in wanted:
+            for choice in self.everything(kind) if item == "all" else [self.choose(kind, item)]:
+                choices += [self.control_of(choice), choice]
+        return distinct(filter(None, choices))
+
+    def chains(self, wanted: Sequence[Named]) -> list[Chain]:
+        chains: list[tuple[Choice, ...]] = []
+        for item in wanted:
+            if item == "all":
+                chains += zip(self.everything("defense"))
+            else:
+                parts = links_of(item) if isinstance(item, str) else [item]
+                chains.append(tuple(self.choose("defense", part) for part in parts))
+        return distinct(Chain("+".join(link.label for link in links), links) for links in chains)
+
+    def everything(self, kind: Kind) -> list[Choice]:
+        """What `all` stands for. It leaves out what cannot run, and says so."""
+        choices = []
+        for name in points.installed(kind):
+            try:
+                choices.append(replace(self.choose(kind, name), by_name=False))
+            except BenchError as error:
+                notify(f"Leaving out {name}. {error}")
+            except Exception as error:  # One faulty plugin must not stop the others.
+                notify(f"Leaving out {name}. It raised {type(error).__name__}: {error}.")
+        return choices
+
+    def control_of(self, attack: Choice) -> Choice | None:
+        """The unattacked counterpart that an attack asks to be shown beside."""
+        changes = attack.description.terms.control
+        return None if changes is None else self.with_params(attack, changes)
+
+    def with_params(self, choice: Choice, changes: dict[str, str]) -> Choice:
+        """The same plugin with some of its parameters changed."""
+        if choice.point:
+            spec = Spec.parse(choice.label)
+            changed = self._named(choice.kind, Spec(spec.name, spec.params | changes))
+        else:
+            plugin = choice.plugin().model_validate(choice.plugin().model_dump() | changes)
+            changed = self._live(choice.kind, Keyed(plugin, str(choice.code)))
+        return replace(changed, by_name=choice.by_name)
+
+    def _named(self, kind: Kind, spec: Spec) -> Choice:
+        task, store, point = self.task, self.store, points.find(kind, spec.name, self.folder)
+        for message in (message for name, message in points.displaced(kind) if name == spec.name):
+            notify(message)
+        params = getattr(task, f"{kind}s", {}).get(spec.name, {}) | spec.params
+        code = code_digest(point)
+        parameters = schema_of(kind, point, store).parameters
+        Spec(spec.name, params).allow_only(parameters)
+        for name, parameter in parameters.items():
+            if parameter.default is None and name not in params:
+                raise BenchError(f"The {kind} {spec.name} needs a {name}: {spec.name}:{name}=...")
+
+        @cache
+        def plugin() -> Plugin:
+            try:
+                return plugin_class(kind, point).model_validate(params, context=self.folder)
+            except ValidationError as error:
+                raise invalid(f"The {kind} {spec.name}", error) from None
+
+        index = store.shelf("index", "plugins", "plugin descriptions")
+        settings = task and task.model_dump(mode="json")
+        name = key_of(point.value, code, spec.name, spec.params, settings, str(self.folder))
+        entry = index.get(name)
+        if not entry or any(store.content(Path(f)) != h for f, h in entry.record["files"].items()):
+            entry = index.replace(name, describe(plugin(), task, store).model_dump(mode="json"))
+        keyed_by = None if points.is_built_in(point) else key_of(point.value, code)
+        description = Description.model_validate(entry.record)
+        return Choice(kind, str(spec), description, keyed_by, plugin, point)
+
+    def _live(self, kind: Kind, item: Plugin | Keyed[Plugin]) -> Choice:
+        plugin = item.value if isinstance(item, Keyed) else item
+        if not isinstance(plugin, INTERFACES[kind]):
+            raise BenchError(
+                f"Give a name or an instance of bench.{kind.title()}, not {plugin!r:.80}."
+            )
+        # Nothing shows what a live object depends on, so without a key it never meets old results.
+        code = item.key if isinstance(item, Keyed) else uuid.uuid4().hex
+        changed = plugin.model_dump(exclude_defaults=True)
+        label = Spec(type(plugin).__name__, {key: str(value) for key, value in changed.items()})
+        description = describe(plugin, self.task, self.store)
+        return Choice(kind, str(label), description, code, lambda: plugin)

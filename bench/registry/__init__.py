@@ -1,0 +1,1 @@
+"""Finds code by name: in entry points, or in a file of the user's."""
