@@ -7,16 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from bench import (
-    Batch,
-    Context,
-    Output,
-    Role,
-    Stopping,
-    Task,
-    UnsupportedError,
-    to_sample,
-)
+from bench import Batch, Context, Output, Role, Stopping, Task, UnsupportedError, to_sample
 
 from .gradients import grad_cam, towards_goal, unit_length
 from .guided import Guided

@@ -3,19 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import (
-    Attack,
-    Batch,
-    BenchError,
-    Context,
-    Listed,
-    Output,
-    Role,
-    Task,
-    Terms,
-    read_listing,
-    to_floats,
-)
+import bench
+from bench import Attack, Batch, BenchError, Context, Listed, Output, Role, Task, Terms
 
 
 class Folder(Attack):
@@ -30,7 +19,7 @@ class Folder(Attack):
         return set()
 
     def terms(self, task: Task) -> Terms:
-        listing = read_listing(self.path, task.classes)
+        listing = bench.read_listing(self.path, task.classes)
         images = listing.images
         if all(image.case is None for image in images):
             return Terms(paired=False, metered=False, own_cases=self.path)
@@ -53,13 +42,13 @@ class Folder(Attack):
                 # Unpaired, the harness has made the folder's images into the cases.
                 yield Output(case, clean)
             elif case in files:
-                yield Output(case, to_floats(files[case].pixels(context.size)[None])[0])
+                yield Output(case, bench.to_floats(files[case].pixels(context.size)[None])[0])
             else:
                 yield Output(case, None)
 
     def _files(self, context: Context) -> dict[int, Listed]:
         """The file of each case, listed once for all batches."""
         if self._listed is None:
-            images = read_listing(self.path, context.classes).images
+            images = bench.read_listing(self.path, context.classes).images
             self._listed = {image.case: image for image in images if image.case is not None}
         return self._listed

@@ -1,10 +1,12 @@
 """Errors that reach the user as one message with a cause and a cure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 
 class BenchError(Exception):
@@ -36,13 +38,22 @@ def unknown(what: str, name: str, known: Iterable[str]) -> BenchError:
     return BenchError(message)
 
 
-def invalid(subject: str, error: ValidationError) -> BenchError:
-    """The error for values that pydantic refused, one sentence for each."""
-    problems = []
-    for problem in error.errors():
-        where = ".".join(map(str, problem["loc"]))
-        if where and isinstance(problem["input"], str | int | float):
-            where += f"={problem['input']}"
-        reason = problem["msg"].removeprefix("Value error, ")
-        problems.append(f"{where}: {reason}" if where else reason)
-    return BenchError(f"{subject}: {'; '.join(problems)}.")
+@contextmanager
+def blaming(subject: str) -> Iterator[None]:
+    """Starts the error for any refused value with where that value came from."""
+    try:
+        yield
+    except ValidationError as error:
+        raise BenchError(f"{subject}: {'; '.join(map(_problem, error.errors()))}.") from None
+    except UnsupportedError:
+        raise
+    except BenchError as error:
+        raise BenchError(f"{subject}: {error}") from None
+
+
+def _problem(problem: ErrorDetails) -> str:
+    where = ".".join(map(str, problem["loc"]))
+    if where and isinstance(problem["input"], str | int | float):
+        where += f"={problem['input']}"
+    reason = problem["msg"].removeprefix("Value error, ")
+    return f"{where}: {reason}" if where else reason

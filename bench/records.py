@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 _Z_95 = 1.959963984540054
 
@@ -101,7 +101,3 @@ def proportion(trials: Sequence[bool]) -> Estimate:
     return Estimate(
         hits / n, centre - radius if hits else 0.0, centre + radius if hits < n else 1.0, n
     )
-
-
-def figure_from(record: Mapping[str, Any]) -> Figure:
-    return Unavailable(**record) if "reason" in record else Estimate(**record)

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bench import BenchError, Preparation, TrainingContext
+from bench import BenchError, Preparation, TrainingContext, first_line
 
 
 class PromptedStyle(Preparation):
@@ -30,9 +30,8 @@ class PromptedStyle(Preparation):
         try:
             return AutoPipelineForText2Image.from_pretrained(self.pipeline, use_safetensors=True)
         except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
             raise BenchError(
-                f"Cannot load the text-to-image pipeline {self.pipeline} ({cause})\n"
+                f"Cannot load the text-to-image pipeline {self.pipeline} ({first_line(error)})\n"
                 "Fetch it with `hf download` and give pipeline_folder=DIR, or give style=FILE."
             ) from error
 

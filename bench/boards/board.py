@@ -6,16 +6,19 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from ..errors import BenchError, unknown
+from ..errors import BenchError, blaming, unknown
 from ..pipeline.plan import CONTROL, UNDEFENDED
 from ..pipeline.request import MAX_CASES
 from ..plugins.choice import links_of
 from ..registry.spec import Spec
-from ..tasks.section import Section, TaskPath
-from ..toml_files import blaming, read_toml
+from ..tasks.section import Section, TaskPath, read_toml
 
 BOARDS = Path("leaderboards")
 BOARD_FILE = "board.toml"
+ASR, VALID_ASR = "asr", "valid_asr"
+RATES = (ASR, VALID_ASR)
+"""These come from the per-case verdicts. The other metrics are stored as figures."""
+_ALWAYS = ("accuracy", "net_asr", "validity", "rejected", "auroc")
 
 
 def _as_labelled(text: str) -> str:
@@ -105,6 +108,10 @@ class Board(Section):
     def columns(self) -> list[str]:
         """The board's defenses, with `none` first."""
         return list(dict.fromkeys([UNDEFENDED, *self.defenses]))
+
+    @property
+    def stored_metrics(self) -> list[str]:
+        return [name for name in dict.fromkeys((*_ALWAYS, *self.metrics)) if name not in RATES]
 
     @cached_property
     def grid(self) -> dict[Entrant, list[Place]]:

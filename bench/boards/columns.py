@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from ..records import Estimate
 from ..tables.grid import Column, GridCell, Line, Mark, figure_notes, pivot
-from .board import Entrant, Place
+from .board import RATES, Entrant, Place
 from .ranking import figure_marks, rate_marks
-from .standings import RATE, RATES, Standings
+from .standings import RATE, Standings
 
 METRIC_NAMES = {
     **{name: name.upper() for name in ("asr", "fid", "kid", "brisque", "nima", "ssim", "lpips")},

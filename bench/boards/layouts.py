@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from ..pipeline.plan import CONTROL
 from ..records import Estimate, proportion
 from ..tables.grid import Grid, GridCell
-from .board import Entrant, Place, Sweep
+from .board import ASR, RATES, VALID_ASR, Entrant, Place, Sweep
 from .columns import Question, block, metric_column, metric_notes, rate_column, sample_note
 from .ranking import ranks
-from .standings import ASR, RATES, VALID_ASR, Standings
+from .standings import Standings
 
 _TIES = (
     "Rates tie unless an exact McNemar test, Holm-corrected within the column, parts them at 5%."

@@ -8,10 +8,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..errors import BenchError
+from ..errors import BenchError, blaming
 from ..keys import key_of
 from ..store.entry import write_atomically
-from ..toml_files import blaming
 from .standings import Standings
 
 

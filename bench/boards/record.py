@@ -69,14 +69,8 @@ def _packages(attack: Choice) -> list[str]:
 
 
 def _info(metric: Choice) -> MetricInfo:
-    described = metric.description
-    return MetricInfo(
-        higher_is_better=described.higher_is_better,
-        number_format=described.number_format,
-        of_images=described.of_images,
-        biased=described.biased,
-        method=described.remark,
-    )
+    shared = metric.description.model_dump(include=set(MetricInfo.model_fields))
+    return MetricInfo(**shared, method=metric.description.remark)
 
 
 def _bits(values: Iterable[bool]) -> str:

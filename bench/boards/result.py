@@ -8,9 +8,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
+from ..errors import blaming
 from ..keys import key_of
 from ..records import Figure, Trial
-from ..toml_files import blaming
 from .board import Entrant, Place
 
 Bits = Annotated[str, Field(pattern="^[01]*$")]

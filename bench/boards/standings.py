@@ -9,12 +9,8 @@ from pydantic import JsonValue
 from ..errors import BenchError
 from ..pipeline.plan import CONTROL
 from ..records import Figure, proportion
-from .board import Board, Entrant, Place
+from .board import ASR, RATES, VALID_ASR, Board, Entrant, Place
 from .result import MetricInfo, Result, differences, read_result, result_file
-
-ASR, VALID_ASR = "asr", "valid_asr"
-RATES = (ASR, VALID_ASR)
-"""These come from the per-case verdicts. The other metrics are stored as figures."""
 
 RATE = MetricInfo(higher_is_better=True, number_format=".1%")
 

@@ -1,6 +1,6 @@
 """Computes the results that a board lacks, or holds under another protocol."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..data.images import read_image
@@ -12,7 +12,6 @@ from ..pipeline.plan import Job, Plan, trainings_of
 from ..pipeline.planner import Planner
 from ..pipeline.runner import get_ready, run_jobs
 from ..pipeline.training import train_all
-from ..plugins.choice import Choice
 from ..progress import notify
 from ..store.store import Store
 from ..tasks.load import load_task
@@ -22,9 +21,7 @@ from .pictures import write_result
 from .protocol import attack_protocol, defense_protocol, shared_protocol
 from .record import record
 from .result import Protocol, Result, differences
-from .standings import RATES, stored_results
-
-_ALWAYS = ("accuracy", "net_asr", "validity", "rejected", "auroc")
+from .standings import stored_results
 
 
 @dataclass(frozen=True)
@@ -67,8 +64,7 @@ def plan_board(board: Board, store: Store, machine: Machine) -> tuple[Plan, dict
     """
     planner = Planner(load_task(board.task, board.folder), store, board.data, board.folder)
     catalog, cases = planner.catalog, planner.cases(board.seed, board.n)
-    labels = dict.fromkeys(m for m in (*_ALWAYS, *board.metrics) if m not in RATES)
-    metrics = [catalog.choose("metric", label) for label in labels]
+    metrics = [catalog.choose("metric", label) for label in board.stored_metrics]
     victims = {name: planner.victims([name])[0] for name in (*board.victims, *board.transfer)}
     defended = {
         place: planner.defended(victims[place.victim], *catalog.chains([place.defense]))
@@ -88,15 +84,19 @@ def plan_board(board: Board, store: Store, machine: Machine) -> tuple[Plan, dict
             attack = catalog.choose("attack", entrant.attack)
         except BenchError as error:
             # Someone else's attack need not be installed while its results are good.
-            if _why_due(board, stored.get(entrant), protocol, places, labels):
+            if _why_due(stored.get(entrant), protocol, places, board):
                 raise
             notify(f"Keeping the results of {entrant}, which cannot be checked. {error}")
             continue
-        _require_board_cases(attack)
+        if attack.description.terms.own_cases:
+            raise BenchError(
+                f"{attack.label} is not made from the board's cases, so it cannot be ranked. Give "
+                "its labels.csv a `case` column."
+            )
         against = scored_by[0] if entrant.adaptive_to else None
         job = planner.job(attack, cases, victims[entrant.victim], scored_by, against)
         protocol |= attack_protocol(job.images.attack)
-        if why := _why_due(board, stored.get(entrant), protocol, places, labels):
+        if why := _why_due(stored.get(entrant), protocol, places, board):
             due[entrant] = Due(why, job, protocol)
         control = Entrant((job.control or job.images).attack.plugin.label, entrant.victim)
         if not entrant.adaptive_to and control not in dict(waiting):
@@ -105,25 +105,13 @@ def plan_board(board: Board, store: Store, machine: Machine) -> tuple[Plan, dict
 
 
 def _why_due(
-    board: Board,
-    stored: Result | None,
-    protocol: Protocol,
-    places: Sequence[Place],
-    metrics: Iterable[str],
+    stored: Result | None, protocol: Protocol, places: Sequence[Place], board: Board
 ) -> str:
     if stored is None:
         return "it has no results"
     if changed := differences(protocol, stored.protocol):
         return f"{changed[0]!r} has changed"
     for place in places:
-        if not (cell := stored.cell(place)) or {*metrics} - cell.figures.keys():
+        if not (cell := stored.cell(place)) or {*board.stored_metrics} - cell.figures.keys():
             return f"it lacks figures for {place.victim} with defense {place.defense}"
     return "it lacks pictures" * (len(stored.pictures) < min(board.gallery, board.n))
-
-
-def _require_board_cases(attack: Choice) -> None:
-    if attack.description.terms.own_cases:
-        raise BenchError(
-            f"{attack.label} is not made from the board's cases, so it cannot be ranked. Give "
-            "its labels.csv a `case` column."
-        )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from math import isclose, isfinite
 
-from ..pipeline.metrics import measure
+from ..pipeline.metrics import Measurer
 from ..pipeline.plan import CONTROL, UNDEFENDED
 from ..pipeline.results import Row
 from ..pipeline.runner import run_jobs
@@ -41,8 +41,8 @@ class MetricChecks(Subject):
         entries = list(self._row.images.entries.items())
         images = replace(self._row.images, entries=dict(entries[at] for at in positions))
         outcomes = [self._row.outcomes[at] for at in positions]
-        figures = measure([self.choice], images, outcomes, self.task, self.store, self.machine)
-        return figures[self.choice.label]
+        measurer = Measurer(self.task, self.store, self.machine)
+        return measurer.row([self.choice], images, outcomes)[self.choice.label]
 
     @cached_property
     def _row(self) -> Row:

@@ -3,11 +3,12 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
+from textwrap import indent
 
 import click
 
 from ..errors import BenchError
-from ..pipeline.fetch import supplies
+from ..pipeline.fetch import Names, supplies
 from ..store.store import Store
 from ..tasks.load import load_task
 from . import options
@@ -23,12 +24,7 @@ from . import options
 )
 @options.cache
 def fetch(
-    task: str,
-    attack: tuple[str, ...],
-    metric: tuple[str, ...],
-    victim: tuple[str, ...],
-    data: tuple[Path, ...],
-    cache: Path | None,
+    task: str, attack: Names, metric: Names, victim: Names, data: list[Path], cache: Path | None
 ) -> None:
     """Download and check all that TASK needs, so that runs work with no network.
 
@@ -41,9 +37,7 @@ def fetch(
                 obtain()
         except BenchError as error:
             missing += 1
-            click.echo(
-                f"MISSING {name}\n" + "\n".join(f"        {li}" for li in str(error).split("\n"))
-            )
+            click.echo(f"MISSING {name}\n{indent(str(error), ' ' * 8)}")
         else:
             click.echo(f"ok      {name}")
     if missing:

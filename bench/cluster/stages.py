@@ -29,8 +29,7 @@ def run_stage(stage: Stage, request_json: str, shard: int = 0, shards: int = 1) 
 
 def total(tallies: Iterable[Tally]) -> Tally:
     summed: dict[str, tuple[int, dict[int, str]]] = {}
-    for tally in tallies:
-        for key, (generated, errors) in tally.items():
-            before, known = summed.get(key, (0, {}))
-            summed[key] = (before + generated, known | {int(c): why for c, why in errors.items()})
+    for key, (generated, errors) in (item for tally in tallies for item in tally.items()):
+        before, known = summed.get(key, (0, {}))
+        summed[key] = (before + generated, known | {int(c): why for c, why in errors.items()})
     return summed

@@ -1,8 +1,10 @@
-from . import attack as attack
-from . import classify as classify
-from . import clean_path as clean_path
-from . import diagnose as diagnose
-from . import encode as encode
-from . import load as load
-from . import sample as sample
-from . import train as train
+from . import (
+    attack as attack,
+    classify as classify,
+    clean_path as clean_path,
+    diagnose as diagnose,
+    encode as encode,
+    load as load,
+    sample as sample,
+    train as train,
+)

@@ -4,6 +4,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +20,12 @@ from ..models.weights import pack, unpack
 from ..store.entry import Record
 
 _PIXELS_AT_ONCE = 4_000_000
+
+
+class Encoded(NamedTuple):
+    vectors: NDArray[np.float64]
+    finite: list[bool]
+    shortest_side: int
 
 
 def load_encoder(encoder: Encoder, device: torch.device) -> Encode:
@@ -43,14 +50,10 @@ def encode(
     return records
 
 
-def vectors_of(records: Iterable[Record]) -> NDArray[np.float64]:
-    return np.array(
-        [np.frombuffer(b64decode(record["vector"]), "<f4") for record in records], float
-    )
-
-
-def finite_rows(vectors: NDArray[np.float64]) -> list[bool]:
-    return list(map(bool, np.isfinite(vectors.sum(1))))
+def unpacked(records: Sequence[Record]) -> Encoded:
+    vectors = np.array([np.frombuffer(b64decode(each["vector"]), "<f4") for each in records], float)
+    finite = np.isfinite(vectors.sum(1)).tolist()
+    return Encoded(vectors, finite, min(record["side"] for record in records))
 
 
 def pack_vectors(vectors: NDArray[np.float64], made_by: dict[str, object]) -> bytes:

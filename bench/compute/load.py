@@ -10,15 +10,8 @@ from ..data.images import encode_png as encode_png
 from ..data.listing import ImageFile, pixels_of
 from ..interface.adaptive import Adaptive as Adaptive
 from ..interface.context import Context as Context
+from ..models import factory as factory, files as files, live as live
 from ..models.device import Hardware as Hardware
-from ..models.factory import from_factory as from_factory
-from ..models.files import download_url as download_url
-from ..models.files import fetch as fetch
-from ..models.files import repository_of as repository_of
-from ..models.files import torchvision_weights as torchvision_weights
-from ..models.live import frozen_copy as frozen_copy
-from ..models.live import module_identity as module_identity
-from ..models.live import weight_digests as weight_digests
 from ..models.loaded import Models as Models
 from ..models.weights import Tensors, unpack
 from ..store.entry import Entry
@@ -45,7 +38,7 @@ def time_one_pass(role: Role, victim: ClassifierSpec | nn.Module, n: int, models
     """Seconds for one image's pass through a model, in a batch of n. It downloads nothing."""
     task = models.task
     if isinstance(model := victim if role == "victim" else task.models([role])[role], Pretrained):
-        fetch(model, offline=True)
+        files.fetch(model, offline=True)
     context = Context(models, task, victim, [role])
     network = getattr(context, role)
     images = torch.rand(n, 3, task.size, task.size, device=context.device)

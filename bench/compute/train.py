@@ -11,16 +11,13 @@ from ..interface.context import TrainingContext as TrainingContext
 from ..models.classifier import load_classifier
 from ..models.device import Hardware
 from ..models.loaded import Models
-from ..models.weights import Tensors, halved
-from ..models.weights import pack as pack
+from ..models.weights import Tensors, halved, pack as pack
 from ..store.entry import write_atomically
 from ..tasks.models import ClassifierSpec
 from ..training.adversarial import robust_accuracy, robust_config, train_robust
 from ..training.checkpoint import Checkpoint as Checkpoint
 from ..training.classifier import train_head as train_head
-from ..training.dataset import Dataset
-from ..training.dataset import read_dataset as read_dataset
-from ..training.dataset import read_split as read_split
+from ..training.dataset import Dataset, read_dataset as read_dataset, read_split as read_split
 from ..training.fine_tuning import accuracy, fine_tune
 from ..training.gan import train_gan as train_gan
 
@@ -49,10 +46,8 @@ def train_network(
     """Fine-tunes a network into a file, or given `levels` trains a robust one, and tests it."""
     fitted, held_out = data
     if levels:
-        config = robust_config(classes)
-        tensors = train_robust(
-            config, spec.size, fitted, levels / 255, epochs, hardware, checkpoint
-        )
+        config, eps = robust_config(classes), levels / 255
+        tensors = train_robust(config, spec.size, fitted, eps, epochs, hardware, checkpoint)
         write_atomically(file.with_name("config.json"), json.dumps(config).encode() + b"\n")
     else:
         tensors = fine_tune(spec, classes, fitted, epochs, hardware, checkpoint)

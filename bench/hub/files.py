@@ -55,13 +55,9 @@ def _first_of(repository: str, revision: str | None, names: Sequence[str], offli
     """Gets one of the files and returns its snapshot's folder. Cached ones are tried first."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    cached = [
-        n
-        for n in names
-        if isinstance(try_to_load_from_cache(repository, n, revision=revision), str)
-    ]
+    found = {name: try_to_load_from_cache(repository, name, revision=revision) for name in names}
     errors = []
-    for name in dict.fromkeys([*cached, *names]):
+    for name in sorted(names, key=lambda name: not isinstance(found[name], str)):
         try:
             file = hf_hub_download(repository, name, revision=revision, local_files_only=offline)
             return Path(file).parents[name.count("/")]

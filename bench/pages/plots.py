@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ..boards.board import Entrant, Place
+from ..boards.board import VALID_ASR, Entrant, Place
 from ..boards.columns import metric_column
-from ..boards.standings import VALID_ASR, Standings
+from ..boards.standings import Standings
 from ..records import Estimate
 from ..tables.grid import Grid, GridCell
 

@@ -103,6 +103,5 @@ def _attacker(
 def _shelf(planned: ImageSet, key: str, store: Store) -> Shelf:
     adaptive = f"adaptive to {planned.adapts_to.chain.label}" if planned.adapts_to else None
     names = (planned.attack.plugin.label, planned.cases.task.name, planned.made_against, adaptive)
-    return store.shelf(
-        "images", key, ", ".join([*filter(None, names), f"seed {planned.cases.stream}"])
-    )
+    label = ", ".join([*filter(None, names), f"seed {planned.cases.stream}"])
+    return store.shelf("images", key, label)

@@ -20,6 +20,7 @@ from .metrics import real_vectors_file
 from .plan import Plan
 from .stock import Stock
 
+Names = Sequence[str]
 Supply = tuple[str, Callable[[], object]]
 """The name of something to download, and a function that gets and checks it."""
 
@@ -39,7 +40,7 @@ def fetch_for(plan: Plan, stock: Stock, machine: Machine) -> None:
         needed += [task.generator, *task.screened_by]
     for model in dict.fromkeys(needed):
         if isinstance(model, Pretrained):
-            compute.load.fetch(model)
+            compute.load.files.fetch(model)
     for metric in plan.metrics:
         _fetch_metric(metric, task, machine)
     for training in untrained:
@@ -47,12 +48,7 @@ def fetch_for(plan: Plan, stock: Stock, machine: Machine) -> None:
 
 
 def supplies(
-    task: Task,
-    store: Store,
-    attacks: Sequence[str],
-    metrics: Sequence[str],
-    victims: Sequence[str],
-    data: Sequence[Path],
+    task: Task, store: Store, attacks: Names, metrics: Names, victims: Names, data: Sequence[Path]
 ) -> Iterator[Supply]:
     catalog, machine = Catalog(task, store), Machine("cpu", "float32")
     models: dict[str, ModelSpec | Path | None] = {
@@ -97,9 +93,9 @@ def _fetch_model(model: ModelSpec | Path, task: Task, store: Store) -> None:
     steps: list[Callable[[], object]] = [partial(_obtain, task, file) for file in absent]
     if isinstance(model, ClassifierSpec) and model.weights in absent and not model.factory:
         # Fine-tuning starts from the pretrained weights.
-        steps.append(partial(compute.load.fetch, model.model_copy(update={"weights": None})))
+        steps.append(partial(compute.load.files.fetch, model.model_copy(update={"weights": None})))
     elif isinstance(model, Pretrained) and model.folder not in absent:
-        steps.append(partial(compute.load.fetch, model))
+        steps.append(partial(compute.load.files.fetch, model))
     for step in steps:
         try:
             step()
@@ -121,4 +117,4 @@ def _fetch_model(model: ModelSpec | Path, task: Task, store: Store) -> None:
 def _obtain(task: Task, file: Path) -> None:
     if not (url := task.url_of(file)):
         raise MissingFileError(file, task.cure_for(file))
-    compute.load.download_url(url, file)
+    compute.load.files.download_url(url, file)

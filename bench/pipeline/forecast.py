@@ -17,6 +17,8 @@ from .stock import take_stock
 # cifar10 accepts about one candidate in four.
 _CANDIDATES = 4
 
+Passes = Mapping[Role, float] | None
+
 
 @dataclass(frozen=True)
 class Work:
@@ -37,12 +39,7 @@ def forecast(plan: Plan, store: Store, machine: Machine) -> Iterator[Work]:
         return compute.load.time_one_pass(role, victim.network, n, machine.models(task))
 
     def work(
-        step: str,
-        cached: int,
-        missing: int,
-        passes: Mapping[Role, float] | None,
-        victim: Model,
-        bound: str,
+        step: str, cached: int, missing: int, passes: Passes, victim: Model, bound: str
     ) -> Work:
         if not missing or passes == {}:
             return Work(step, cached, missing, 0, "")

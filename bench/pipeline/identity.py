@@ -9,8 +9,7 @@ from ..hub.files import download
 from ..keys import key_of
 from ..registry import points
 from ..registry.source import code_digest
-from ..store.identity import identify
-from ..store.store import Store
+from ..store.store import Store, identify
 from ..tasks.files import files_of
 from ..tasks.models import ClassifierSpec, ModelSpec, Pretrained
 from ..tasks.schema import Task
@@ -31,13 +30,13 @@ def _pins(model: ModelSpec) -> dict[str, str]:
         point, built = points.of_factory(factory), None
         if not getattr(model, "weights", None):
             # Only the built network shows which weights such a factory reads.
-            built = compute.load.weight_digests(compute.load.from_factory(factory))
+            built = compute.load.live.weight_digests(compute.load.factory.from_factory(factory))
         return {"factory": key_of(point.value, code_digest(point), built)}
     if isinstance(model, ClassifierSpec) and (name := model.torchvision) and "." not in name:
-        return {"torchvision": f"{name}.{compute.load.torchvision_weights(name).name}"}
+        return {"torchvision": f"{name}.{compute.load.files.torchvision_weights(name).name}"}
     if isinstance(model, Pretrained) and not model.revision:
         untagged = model.untagged_timm_name
-        if repository := compute.load.repository_of(model) if untagged else model.repository:
+        if repository := compute.load.files.repository_of(model) if untagged else model.repository:
             # The hub's cache names each snapshot's folder after its commit.
             return {"revision": download(repository, None, files_of(model)[:1]).name}
     return {}

@@ -1,7 +1,7 @@
 """outcomes and images → figures. They are cached, since importing SciPy takes most of a second."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from ..data.picture import Picture, folder_pictures
 from ..errors import BenchError
 from ..keys import key_of
 from ..plugins.choice import Choice
-from ..records import Figure, Outcome, Unavailable, figure_from
+from ..records import Estimate, Figure, Outcome, Unavailable
 from ..store.entry import Record
 from ..store.ledger import look_up
 from ..store.store import Store
@@ -20,93 +20,107 @@ from .machine import Machine
 from .results import Images
 
 if TYPE_CHECKING:
-    from ..interface.image_metric import Vectors
+    from ..compute.encode import Encoded
 
 FILES = "files"
 """The scope of pictures that come from users' folders."""
 
 
-def measure(
-    metrics: Sequence[Choice],
-    images: Images,
-    outcomes: Sequence[Outcome],
-    task: Task,
-    store: Store,
-    machine: Machine,
-    sibling: Mapping[str, Figure] | None = None,
-) -> dict[str, Figure]:
-    """One row's figures. Those that no defense changes come from a `sibling` row, if given."""
-    name = key_of([vars(outcome) for outcome in outcomes])
+@dataclass(frozen=True)
+class Measurer:
+    task: Task | None
+    """It supplies the real images that a metric may compare with. `bench score` has none."""
+    store: Store
+    machine: Machine
 
-    def figure(metric: Choice) -> Figure:
-        if not outcomes:
-            return Unavailable("no case finished")
-        if not metric.description.encoder:
-            shelf = store.shelf("metrics", metric.identity, metric.label)
-            return figure_from(
-                shelf.remember(name, lambda: asdict(metric.plugin().measure(outcomes)))
-            )
-        if (every_attempt := metric.description.of_images) and sibling:
-            return sibling[metric.label]
-        pictures = [
-            Picture.stored(entry, case.clean if images.terms.paired else None)
-            for (case, entry), outcome in zip(images.entries.items(), outcomes, strict=True)
-            if outcome.success or (every_attempt and not outcome.forfeited)
-        ]
-        return measure_pictures(metric, pictures, images.key, task, store, machine)
+    def row(
+        self,
+        metrics: Sequence[Choice],
+        images: Images,
+        outcomes: Sequence[Outcome],
+        sibling: Mapping[str, Figure] | None = None,
+    ) -> dict[str, Figure]:
+        """One row's figures. Those that no defense changes come from a `sibling` row, if given."""
+        name = key_of([vars(outcome) for outcome in outcomes])
 
-    return {metric.label: figure(metric) for metric in metrics}
+        def figure(metric: Choice) -> Figure:
+            if not outcomes:
+                return Unavailable("no case finished")
+            if not metric.description.encoder:
+                return self._remember(metric, name, lambda: metric.plugin().measure(outcomes))
+            if (every_attempt := metric.description.of_images) and sibling:
+                return sibling[metric.label]
+            pictures = [
+                Picture.stored(entry, case.clean if images.terms.paired else None)
+                for (case, entry), outcome in zip(images.entries.items(), outcomes, strict=True)
+                if outcome.success or (every_attempt and not outcome.forfeited)
+            ]
+            return self.pictures(metric, pictures, images.key)
 
+        return {metric.label: figure(metric) for metric in metrics}
 
-def measure_pictures(
-    metric: Choice,
-    pictures: Sequence[Picture],
-    scope: str,
-    task: Task | None,
-    store: Store,
-    machine: Machine,
-) -> Figure:
-    """`scope` names the set that the pictures belong to, whose vectors are kept together."""
-    described = metric.description
-    if (described.paired or described.reference == "clean") and not all(p.clean for p in pictures):
-        return Unavailable("it needs the clean image that each one was made from")
-    if not pictures:
-        return Unavailable("there is no image to score")
-    # In an order of their own, so that no figure depends on the order of files or cases.
-    pictures = sorted(pictures, key=lambda picture: picture.pair_id)
-    shelf = store.shelf("metrics", metric.identity, metric.label)
-    try:
-        real = real_vectors_file(metric, task)
-        name = key_of(
-            encoder_key(metric), real and store.content(real), [p.pair_id for p in pictures]
+    def pictures(self, metric: Choice, pictures: Sequence[Picture], scope: str) -> Figure:
+        """An image metric's figure. `scope` names the set whose vectors are stored together."""
+        needs_clean = metric.description.paired or metric.description.reference == "clean"
+        if needs_clean and not all(picture.clean for picture in pictures):
+            return Unavailable("it needs the clean image that each one was made from")
+        if not pictures:
+            return Unavailable("there is no image to score")
+        # In an order of their own, so that no figure depends on the order of files or cases.
+        pictures = sorted(pictures, key=lambda picture: picture.pair_id)
+        try:
+            real, ids = real_vectors_file(metric, self.task), [p.pair_id for p in pictures]
+            name = key_of(encoder_key(metric), real and self.store.content(real), ids)
+            return self._remember(metric, name, lambda: self._summarise(metric, pictures, scope))
+        except BenchError as error:
+            if metric.by_name:
+                raise
+            return Unavailable(str(error).replace("\n", " ").removesuffix("."))
+
+    def vectors(self, metric: Choice, pictures: Sequence[Picture], scope: str) -> "Encoded":
+        machine, paired = self.machine, metric.description.paired
+
+        def encode(batch: list[Picture]) -> list[Record]:
+            encoder, device = machine.encoder(metric), machine.hardware().device
+            return compute.encode.encode(encoder, batch, paired, device)
+
+        ids = [picture.pair_id if paired else picture.id for picture in pictures]
+        shelf = self.store.shelf("features", key_of(encoder_key(metric), scope), metric.label)
+        title = f"Measuring {metric.label}"
+        return compute.encode.unpacked(
+            look_up(shelf, ids, pictures, encode, machine.batch_size, title)
         )
-        return figure_from(
-            shelf.remember(
-                name, lambda: asdict(_summarise(metric, pictures, scope, real, store, machine))
-            )
-        )
-    except BenchError as error:
-        if metric.by_name:
-            raise
-        return Unavailable(str(error).replace("\n", " ").removesuffix("."))
 
+    def _remember(self, metric: Choice, name: str, measure: Callable[[], Figure]) -> Figure:
+        shelf = self.store.shelf("metrics", metric.identity, metric.label)
+        record = shelf.remember(name, lambda: asdict(measure()))
+        return Unavailable(**record) if "reason" in record else Estimate(**record)
 
-def vectors_of(
-    metric: Choice, pictures: Sequence[Picture], scope: str, store: Store, machine: Machine
-) -> tuple["Vectors", int]:
-    """One vector for each picture, and the length of the shortest side among them."""
-    paired = metric.description.paired
+    def _summarise(self, metric: Choice, pictures: Sequence[Picture], scope: str) -> Figure:
+        plugin, notes = metric.plugin(), []
+        vectors, finite, side = self.vectors(metric, pictures, scope)
+        if not any(finite):
+            return Unavailable("no image gave a finite value")
+        if lost := finite.count(False):
+            notes.append(f"{lost} of {len(finite)} images gave no finite value and are left out")
+        if side < plugin.made_for:
+            notes.append(f"made for images of {plugin.made_for} px or more, and given {side} px")
+        cleans = [p.clean for p, kept in zip(pictures, finite, strict=True) if kept and p.clean]
 
-    def encode(batch: list[Picture]) -> list[Record]:
-        encoder, device = machine.encoder(metric), machine.hardware().device
-        return compute.encode.encode(encoder, batch, paired, device)
-
-    ids = [picture.pair_id if paired else picture.id for picture in pictures]
-    shelf = store.shelf("features", key_of(encoder_key(metric), scope), metric.label)
-    wanted = dict(zip(ids, pictures, strict=True))
-    records = look_up(shelf, wanted, encode, machine.batch_size, f"Measuring {metric.label}")
-    vectors = compute.encode.vectors_of(records[id_] for id_ in ids)
-    return vectors, min(record["side"] for record in records.values())
+        real = real_vectors_file(metric, self.task)
+        reference = compute.encode.read_vectors(real) if real else None
+        if isinstance(folder := plugin.compared_with(), Path):
+            others = sorted(folder_pictures(folder, self.store).values(), key=lambda p: p.id)
+            reference = self.vectors(metric, others, FILES).vectors
+        elif plugin.compared_with() == "clean":
+            reference = self.vectors(metric, cleans, scope).vectors
+        figure: Figure = plugin.summarise(vectors[finite], reference)
+        if isinstance(figure, Unavailable):
+            return figure
+        if plugin.biased and plugin.images == "successes" and cleans:
+            control = plugin.summarise(self.vectors(metric, cleans, scope).vectors, reference)
+            figure = replace(figure, control=control.value)
+        return replace(figure, note="; ".join(notes) or None)
 
 
 def shipped_name(metric: Choice) -> str:
@@ -124,37 +138,3 @@ def real_vectors_file(metric: Choice, task: Task | None) -> Path | None:
         f"{metric.label} has no real images to compare with under this encoder. Add "
         "reference=DIR or reference=clean to it, or run `bench train reference`."
     )
-
-
-def _summarise(
-    metric: Choice,
-    pictures: Sequence[Picture],
-    scope: str,
-    real: Path | None,
-    store: Store,
-    machine: Machine,
-) -> Figure:
-    plugin, notes = metric.plugin(), []
-    vectors, side = vectors_of(metric, pictures, scope, store, machine)
-    finite = compute.encode.finite_rows(vectors)
-    if not any(finite):
-        return Unavailable("no image gave a finite value")
-    if left_out := finite.count(False):
-        notes.append(f"{left_out} of {len(finite)} images gave no finite value and are left out")
-    if side < plugin.made_for:
-        notes.append(f"made for images of {plugin.made_for} px or more, and given {side} px")
-    cleans = [p.clean for p, kept in zip(pictures, finite, strict=True) if kept and p.clean]
-
-    reference = compute.encode.read_vectors(real) if real else None
-    if isinstance(folder := plugin.compared_with(), Path):
-        others = sorted(folder_pictures(folder, store).values(), key=lambda picture: picture.id)
-        reference, _ = vectors_of(metric, others, FILES, store, machine)
-    elif plugin.compared_with() == "clean":
-        reference, _ = vectors_of(metric, cleans, scope, store, machine)
-    figure: Figure = plugin.summarise(vectors[finite], reference)
-    if isinstance(figure, Unavailable):
-        return figure
-    if plugin.biased and plugin.images == "successes" and cleans:
-        control, _ = vectors_of(metric, cleans, scope, store, machine)
-        figure = replace(figure, control=plugin.summarise(control, reference).value)
-    return replace(figure, note="; ".join(notes) or None)

@@ -13,7 +13,7 @@ from ..plugins.choice import Chain, Choice, Keyed
 from ..store.store import Store
 from ..tasks.case import CALIBRATION, TRAINING, Stream
 from ..tasks.models import ModelSpec
-from ..tasks.schema import LISTED, UNTARGETED, Role, Task
+from ..tasks.schema import LISTED, Role, Task
 from ..tasks.victims import named_victim
 from .cases import listed_cases, sampled_cases
 from .identity import identity_of
@@ -101,10 +101,6 @@ class Planner:
         is_control = not (images.made_against or attack.description.terms.own_cases)
         return Job(images, scored_by, images if is_control else None)
 
-    def own_cases(self, folder: Path, seed: int) -> CaseSet:
-        """The cases of an attack whose images were not made from the task's."""
-        return listed_cases(self.task, seed, folder, self.task.targets != UNTARGETED)
-
     def plan(self, jobs: list[Job], metrics: Sequence[Choice]) -> Plan:
         judges = [
             Model(f"judge {name}", key_of(key_of([self.identity(judge)]), 0), judge)
@@ -173,8 +169,8 @@ class Planner:
         if isinstance(item, str):
             spec = named_victim(self.task, item, self.catalog.folder)
             return Model(item, key_of(self.identity(spec)), spec)
+        module = compute.load.live.frozen_copy(item.value if isinstance(item, Keyed) else item)
         if isinstance(item, Keyed):
-            return Model(item.key, key_of("keyed", item.key), compute.load.frozen_copy(item.value))
-        module = compute.load.frozen_copy(item)
-        key = compute.load.module_identity(module, self.task.size)
+            return Model(item.key, key_of("keyed", item.key), module)
+        key = compute.load.live.module_identity(module, self.task.size)
         return Model(f"{type(module).__name__}-{key[:6]}", key, module)

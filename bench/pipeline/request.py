@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from ..errors import BenchError, invalid
+from ..errors import BenchError, blaming
 from ..plugins.choice import Chain, Choice, Labelled, distinct
 from ..progress import notify
 from ..store.store import Store
 from ..tasks.load import load_task
+from ..tasks.schema import UNTARGETED
+from .cases import listed_cases
 from .machine import Machine
 from .plan import CONTROL, UNDEFENDED, Job, Plan
 from .planner import Planner
@@ -64,15 +66,13 @@ class Request(BaseModel, frozen=True, extra="forbid"):
 
     @classmethod
     def checked(cls, arguments: dict[str, Any]) -> "Request":
-        try:
+        with blaming("Cannot run"):
             return cls.model_validate(arguments | {"sbatch": arguments["sbatch"] or {}})
-        except ValidationError as error:
-            raise invalid("Cannot run", error) from None
 
 
 def plan_run(request: Request, store: Store) -> Plan:
     """Every attack against every victim behind every defense, with the controls added."""
-    planner = Planner(load_task(request.task), store, request.data)
+    planner = Planner(task := load_task(request.task), store, request.data)
     catalog, attacked = planner.catalog, planner.victims(request.victim)
     others = planner.victims(["all"]) if request.transfer else []
     victims = list({victim.key: victim for victim in (*attacked, *others)}.values())
@@ -82,7 +82,7 @@ def plan_run(request: Request, store: Store) -> Plan:
     if request.adaptive and len(chains) == 1:
         raise BenchError("--adaptive needs a defense to adapt to. Add --defense NAME.")
     if request.transfer and len(victims) == 1:
-        raise BenchError(f"--transfer needs a second victim, and {planner.task.name} has only one.")
+        raise BenchError(f"--transfer needs a second victim, and {task.name} has only one.")
     attacks = _available(attacks, lambda attack: planner.step(attack, victims[0]))
     chains = _available(chains, lambda chain: planner.defended(victims[0], chain))
 
@@ -99,7 +99,8 @@ def plan_run(request: Request, store: Store) -> Plan:
     for attack in attacks:
         cases = common
         if folder := attack.description.terms.own_cases:
-            cases = planner.own_cases(folder, request.seed).first(request.n or MAX_CASES)
+            own_cases = listed_cases(task, request.seed, folder, task.targets != UNTARGETED)
+            cases = own_cases.first(request.n or MAX_CASES)
         if "victim" not in attack.uses:
             jobs.append(planner.job(attack, cases, victims[0], everyone))
             continue

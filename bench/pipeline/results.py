@@ -35,11 +35,8 @@ class Images:
     def time(self) -> list[dict[str, object]]:
         """The mean seconds a case took when it was computed, for each hardware that was used."""
         seconds: dict[tuple[str, str], list[float]] = {}
-        for entry in self.entries.values():
-            record = entry.record
-            seconds.setdefault((record["device"], record["precision"]), []).append(
-                record["seconds"]
-            )
+        for made in (entry.record for entry in self.entries.values()):
+            seconds.setdefault((made["device"], made["precision"]), []).append(made["seconds"])
         return [
             {"device": device, "precision": precision, "n": len(each), "seconds": fmean(each)}
             for (device, precision), each in seconds.items()
@@ -49,8 +46,8 @@ class Images:
 @dataclass(frozen=True)
 class Row:
     victim: str
-    attack: str
     defense: Chain
+    attack: str
     adaptive: bool
     made_against: str | None
     """The victim that the attack was given, if it takes one."""
@@ -60,6 +57,7 @@ class Row:
 
     @property
     def unranked_because(self) -> str | None:
+        """Why the row cannot be compared with the others, if it cannot."""
         if self.images.errors:
             return f"{len(self.images.errors)} of its cases ended in an error"
         if self.images.terms.own_cases:
@@ -81,11 +79,6 @@ class Row:
     @property
     def targeted(self) -> bool:
         return any(outcome.target is not None for outcome in self.outcomes)
-
-    @property
-    def ranked(self) -> bool:
-        """Whether the row covers the run's cases, so that it can be compared with the others."""
-        return self.unranked_because is None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from .defense import defend
 from .fetch import fetch_for
 from .guards import check_disjoint, check_pairing, check_victim
 from .machine import Machine
-from .metrics import measure
+from .metrics import Measurer
 from .plan import Plan
 from .request import Request, plan_run
 from .results import Images, Results, Row, Tally
@@ -64,7 +64,7 @@ def get_ready(
 
 def run_jobs(plan: Plan, stock: Stock, store: Store, machine: Machine) -> Iterator[list[Row]]:
     """Attacks, scores and measures. Yields each job's rows as soon as they are done."""
-    task, trained = plan.task, stock.trained
+    task, trained, measurer = plan.task, stock.trained, Measurer(plan.task, store, machine)
     judges = [judge_scorer(judge, task, machine) for judge in plan.judges]
     scorers = {each: defend(each, trained, store, machine) for each in plan.defended}
     heard: dict[tuple[str, str], list[Record]] = {}
@@ -75,27 +75,16 @@ def run_jobs(plan: Plan, stock: Stock, store: Store, machine: Machine) -> Iterat
         return heard[key]
 
     for job in plan.jobs:
-        control = job.control and attack(
-            job.control, stock.images[job.control], trained, store, machine
-        )
-        images = attack(job.images, stock.images[job.images], trained, store, machine)
+        for planned in filter(None, (job.control, job.images)):
+            attack(planned, stock.images[planned], trained, store, machine)
+        images, control = stock.images[job.images], job.control and stock.images[job.control]
         judged = [ask(judge, images) for judge in judges]
+        made = (job.images.attack.plugin.label, bool(job.images.adapts_to), job.images.made_against)
         rows, figures = [], None
         for defended in job.scored_by:
             scorer = scorers[defended]
             clean = dict(zip(control.entries, ask(scorer, control), strict=True)) if control else {}
             scored = outcomes(images, ask(scorer, images), judged, clean)
-            figures = measure(plan.metrics, images, scored, task, store, machine, figures)
-            rows.append(
-                Row(
-                    victim=defended.victim.label,
-                    attack=job.images.attack.plugin.label,
-                    defense=defended.chain,
-                    adaptive=job.images.adapts_to is not None,
-                    made_against=job.images.made_against,
-                    images=images,
-                    outcomes=scored,
-                    metrics=figures,
-                )
-            )
+            figures = measurer.row(plan.metrics, images, scored, figures)
+            rows.append(Row(defended.victim.label, defended.chain, *made, images, scored, figures))
         yield rows

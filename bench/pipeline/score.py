@@ -11,7 +11,7 @@ from ..plugins.choice import Choice, distinct
 from ..records import Estimate, Unavailable
 from ..store.store import Store
 from .machine import Machine
-from .metrics import FILES, measure_pictures
+from .metrics import FILES, Measurer
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def score(
         except BenchError:
             if any(metric.by_name for metric in paired):
                 raise
-    figures = {m.label: measure_pictures(m, scored, FILES, None, store, machine) for m in metrics}
+    figures = {m.label: Measurer(None, store, machine).pictures(m, scored, FILES) for m in metrics}
     return Scores(folder, len(scored), metrics, figures)
 
 
@@ -73,11 +73,8 @@ def _with_counterparts(
         by_stem.setdefault(PurePosixPath(name).with_suffix(""), []).append(original)
     paired = []
     for name, picture in pictures.items():
-        matches = (
-            [originals[name]]
-            if name in originals
-            else by_stem.get(PurePosixPath(name).with_suffix(""), [])
-        )
+        alike = by_stem.get(PurePosixPath(name).with_suffix(""), [])
+        matches = [originals[name]] if name in originals else alike
         if len(matches) != 1:
             raise BenchError(
                 f"{reference} must hold one image named like {name}, and has {len(matches)}."

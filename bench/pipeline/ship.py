@@ -63,7 +63,7 @@ class Shipper:
         dataset = compute.train.read_dataset(data, task, store, n)
         encode, scope = compute.load.encode_png, str(dataset.origin["sha256"])
         pictures = [Picture(bytes_digest(p.tobytes()), partial(encode, p)) for p in dataset.pixels]
-        vectors, _ = metrics.vectors_of(choice, pictures, scope, store, self._machine)
+        vectors, *_ = metrics.Measurer(task, store, self._machine).vectors(choice, pictures, scope)
         options = f"--task {task.name} --data {data.name} --metric {metric} -n {n}"
         made_by = {"command": f"bench train reference {options}", "data": dataset.origin}
         write_atomically(file, compute.encode.pack_vectors(vectors, {**made_by, "seed": None}))

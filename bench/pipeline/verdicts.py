@@ -35,8 +35,7 @@ class Scorer:
 
 def judge_scorer(judge: Model, task: Task, machine: Machine) -> Scorer:
     def load() -> Defended:
-        models = machine.models(task)
-        return compute.classify.defend(judge.network, [], {}, models)
+        return compute.classify.defend(judge.network, [], {}, machine.models(task))
 
     return Scorer(judge.label, judge.key, task, load)
 
@@ -56,10 +55,8 @@ def verdicts(
 
     # One shelf for each set of images, so that a small run never reads a large one's verdicts.
     shelf = store.shelf("verdicts", key_of(_VERSION, scorer.key, images_key), scorer.label)
-    ids = [id_of(*image) for image in images.items()]
-    wanted = dict(zip(ids, images.items(), strict=True))
-    records = look_up(shelf, wanted, decide, machine.batch_size, f"Scoring with {scorer.label}")
-    return [records[id_] for id_ in ids]
+    ids, title = [id_of(*image) for image in images.items()], f"Scoring with {scorer.label}"
+    return look_up(shelf, ids, images.items(), decide, machine.batch_size, title)
 
 
 def outcomes(

@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from ..errors import BenchError, UnsupportedError, invalid
+from ..errors import BenchError, UnsupportedError, blaming
 from ..interface.base import Plugin
 from ..keys import key_of
 from ..progress import notify
@@ -104,10 +102,9 @@ class Catalog:
 
         @cache
         def plugin() -> Plugin:
-            try:
-                return plugin_class(kind, point).model_validate(params, context=self.folder)
-            except ValidationError as error:
-                raise invalid(f"The {kind} {spec.name}", error) from None
+            loaded = plugin_class(kind, point)
+            with blaming(f"The {kind} {spec.name}"):
+                return loaded.model_validate(params, context=self.folder)
 
         index = store.shelf("index", "plugins", "plugin descriptions")
         settings = task and task.model_dump(mode="json")

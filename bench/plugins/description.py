@@ -12,8 +12,7 @@ from ..interface.defense import Defense, Detector
 from ..interface.encoder import Encoder
 from ..interface.image_metric import ImageMetric
 from ..interface.metric import AnyMetric
-from ..store.identity import identify
-from ..store.store import Store
+from ..store.store import Store, identify
 from ..tasks.schema import Role, Task
 
 

@@ -1,9 +1,8 @@
 """A folder of entries that were all made from the same inputs."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..errors import BenchError
@@ -46,11 +45,6 @@ class Shelf:
     def names(self) -> list[str]:
         paths = self.folder.glob(f"*{ENTRY_SUFFIX}")
         return sorted(path.stem for path in paths if path.stem != LABEL)
-
-    def mark_used(self) -> None:
-        """Date the shelf for `bench cache prune`. A new or read-only one stays as it is."""
-        with suppress(OSError):
-            os.utime(self.folder)
 
     def share_out(
         self, names: Sequence[str], size: int, work: Callable[[list[str]], object]

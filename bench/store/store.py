@@ -1,9 +1,13 @@
 """The cache folder: `v1/KIND/KEY/NAME.entry`."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from ..errors import MissingFileError
 from ..hub.datasets import hub_files, is_hub_data
@@ -24,9 +28,10 @@ class Store:
         self.root = self.folder / f"v{FORMAT_VERSION}"
 
     def shelf(self, kind: str, key: str, label: str = "") -> Shelf:
-        shelf = Shelf(self.root / kind / key, label)
-        shelf.mark_used()
-        return shelf
+        # The date is for `bench cache prune`. A new or read-only shelf stays as it is.
+        with suppress(OSError):
+            os.utime(self.root / kind / key)
+        return Shelf(self.root / kind / key, label)
 
     def content(self, path: Path) -> str:
         """A hash of what a file, a folder or a hub data set holds, wherever it lies."""
@@ -43,3 +48,22 @@ class Store:
         state = key_of(str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         hashes = self.shelf("index", "files", "file hashes")
         return str(hashes.remember(state, lambda: {"digest": file_digest(path)})["digest"])
+
+
+def identify(value: object, store: Store, files: dict[str, str] | None = None) -> Any:
+    """Settings as they enter a key: JSON, with a hash for each path, also noted in `files`."""
+    if isinstance(value, BaseModel):
+        # Without the unset ones, so that a new optional setting leaves old keys as they were.
+        value = value.model_dump(exclude_none=True)
+    if isinstance(value, dict):
+        return {str(key): identify(item, store, files) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [identify(item, store, files) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted((identify(item, store, files) for item in value), key=str)
+    if isinstance(value, Path):
+        digest = store.content(value)
+        if files is not None:
+            files[str(value)] = digest
+        return digest
+    return to_jsonable_python(value)

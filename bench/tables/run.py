@@ -87,7 +87,7 @@ def _data_row(row: Row, results: Results) -> DataRow:
         "generated": row.images.generated,
         "targeted": row.targeted,
         "paired": row.images.terms.paired,
-        "ranked": row.ranked,
+        "ranked": not row.unranked_because,
     }
     errors = [{"case": case, "error": why} for case, why in row.images.errors.items()]
     details = {"remarks": row.defense_remarks, "time": row.images.time(), "errors": errors}
@@ -108,7 +108,7 @@ def _attack(row: Row, naming_defense: bool = False) -> str:
 
 def _remarks(row: Row, results: Results) -> list[str]:
     remarks = []
-    if not row.ranked:
+    if row.unranked_because:
         remarks.append(f"unranked: {row.unranked_because}")
     elif not row.images.terms.paired:
         remarks.append("unpaired: it does not start from the clean images")

@@ -5,12 +5,11 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from ..errors import BenchError, unknown
+from ..errors import BenchError, blaming, unknown
 from ..registry import points
 from ..registry.spec import Spec
-from ..toml_files import blaming, read_toml
 from .schema import Presets, Task
-from .section import WEIGHTS, placed
+from .section import WEIGHTS, placed, read_toml
 
 _SET_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "confidence", "trust_victims")
 _AS_PRESETS = TypeAdapter(Presets)

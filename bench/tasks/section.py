@@ -1,13 +1,14 @@
-"""What every table of a task or board file has in common."""
+"""What task files and board files have in common: TOML, paths and strict tables."""
 
 import os
+import tomllib
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
-from ..errors import unknown
+from ..errors import BenchError, unknown
 from ..hub.datasets import is_hub_data
 
 WEIGHTS = "$WEIGHTS"
@@ -45,3 +46,12 @@ class Section(BaseModel):
             if key not in cls.model_fields:
                 raise unknown(cls.what, key, cls.model_fields)
         return values
+
+
+def read_toml(file: Path, what: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BenchError(f"Cannot read {what.lower()} {file}: {error.strerror}.") from error
+    except ValueError as error:
+        raise BenchError(f"{what} {file} is not valid UTF-8 TOML: {error}.") from error

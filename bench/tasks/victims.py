@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from ..errors import BenchError, unknown
+from ..errors import BenchError, blaming, unknown
 from ..registry.file import FILE_AND_NAME
 from ..registry.spec import Spec
-from ..toml_files import blaming
 from .models import ClassifierSpec
 from .schema import Task
 

@@ -15,8 +15,7 @@ from ..models.device import Hardware
 from ..models.weights import Tensors, halved
 from ..progress import tracked
 from .checkpoint import Checkpoint
-from .dataset import Dataset
-from .epochs import shuffled_steps
+from .dataset import Dataset, shuffled_steps
 
 _BATCH_SIZE = 128
 _PEAK_LR = 0.2

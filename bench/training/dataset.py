@@ -1,6 +1,7 @@
-"""Labelled images to train on, decoded once."""
+"""Labelled images to train on, decoded once, and their batches."""
 
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from torch import Tensor
 from ..data.images import Pixels
 from ..data.listing import read_listing
 from ..errors import BenchError
+from ..keys import seed_of
 from ..models.tensors import to_floats
 from ..progress import tracked
 from ..store.store import Store
@@ -65,3 +67,18 @@ def read_dataset(path: Path, task: Task, store: Store, first: int | None = None)
     for row, image in enumerate(tracked(f"Reading {path}", images)):
         pixels[row] = image.pixels(task.size)
     return Dataset(np.asarray(pixels), labels, origin)
+
+
+def shuffled_steps(
+    title: str, data: Dataset, size: int, epochs: int, done: int, device: torch.device
+) -> Iterator[tuple[int, float, Tensor, Tensor]]:
+    """Yields each step's number, the share of all steps before it, its images and its labels.
+
+    Steps are seeded, so that a resumed run draws what an unbroken one would.
+    """
+    per_epoch = max(len(data) // size, 1)
+    for step in tracked(title, range(done, epochs * per_epoch)):
+        epoch, position = divmod(step, per_epoch)
+        order = torch.randperm(len(data), generator=torch.Generator().manual_seed(epoch))
+        torch.manual_seed(seed_of(step))
+        yield step, step / (epochs * per_epoch), *data.batch(order.split(size)[position], device)

@@ -11,8 +11,7 @@ from ..models.weights import Tensors
 from ..progress import tracked
 from ..tasks.models import ClassifierSpec
 from .checkpoint import Checkpoint
-from .dataset import Dataset
-from .epochs import shuffled_steps
+from .dataset import Dataset, shuffled_steps
 
 _BATCH_SIZE = 32
 _PEAK_LR = 1e-4

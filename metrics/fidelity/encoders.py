@@ -11,6 +11,7 @@ from cleanfid.inception_torchscript import InceptionV3W
 from cleanfid.resize import make_resizer
 from torch import Tensor
 
+import bench
 from bench import BenchError, ClassifierSpec, Encode, Encoder, load_classifier, to_pixels
 
 EncoderName = Literal["inception-v3", "dinov2", "clean-fid"]
@@ -55,17 +56,9 @@ class FeatureEncoder(Encoder, frozen=True):
     def _clean_fid(self, device: torch.device) -> tuple[Callable[[Tensor], Tensor], int]:
         folder = self.weights or Path(torch.hub.get_dir()) / "clean-fid"
         file = folder / CLEAN_FID_URL.rpartition("/")[2]
-        try:
-            if not (self.weights or file.exists()):
-                folder.mkdir(parents=True, exist_ok=True)
-                torch.hub.download_url_to_file(CLEAN_FID_URL, str(file), CLEAN_FID_SHA256)
-            digest = hashlib.sha256(file.read_bytes()).hexdigest()
-        except (OSError, RuntimeError) as error:
-            raise BenchError(
-                f"Cannot get clean-fid's Inception ({error}). Fetch {CLEAN_FID_URL} into {folder}, "
-                "or use encoder=inception-v3."
-            ) from error
+        if not (self.weights or file.exists()):
+            bench.download_url(CLEAN_FID_URL, file, CLEAN_FID_SHA256)
         # TorchScript is a program, so only the one known file is ever loaded.
-        if digest != CLEAN_FID_SHA256:
+        if not file.exists() or hashlib.sha256(file.read_bytes()).hexdigest() != CLEAN_FID_SHA256:
             raise BenchError(f"{file} is not clean-fid's Inception. Fetch it from {CLEAN_FID_URL}.")
         return InceptionV3W(str(folder), download=False).to(device), 299

@@ -6,8 +6,7 @@ import scipy.linalg
 import torch
 from cleanfid import fid as clean_fid
 from cleanfid.resize import build_resizer
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from bench import BenchError, Unavailable, to_floats
 from bench.metrics.fidelity import encoders

@@ -3,8 +3,7 @@ from math import sqrt
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from bench import Outcome, Unavailable, proportion
 from bench.metrics.intervals import mean
