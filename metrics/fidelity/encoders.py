@@ -58,7 +58,9 @@ class FeatureEncoder(Encoder, frozen=True):
         file = folder / CLEAN_FID_URL.rpartition("/")[2]
         if not (self.weights or file.exists()):
             bench.download_url(CLEAN_FID_URL, file, CLEAN_FID_SHA256)
+        if not file.exists():
+            raise BenchError(f"{file} is missing. Fetch {CLEAN_FID_URL} into {folder}.")
         # TorchScript is a program, so only the one known file is ever loaded.
-        if not file.exists() or hashlib.sha256(file.read_bytes()).hexdigest() != CLEAN_FID_SHA256:
+        if hashlib.sha256(file.read_bytes()).hexdigest() != CLEAN_FID_SHA256:
             raise BenchError(f"{file} is not clean-fid's Inception. Fetch it from {CLEAN_FID_URL}.")
         return InceptionV3W(str(folder), download=False).to(device), 299

@@ -8,9 +8,8 @@ from hypothesis import given, strategies as st
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from bench import BenchError
+from bench import BenchError, progress
 from bench.escaping import for_markdown
-from bench.progress import progress
 
 AWKWARD = "=a_b|<i>%&[red]"
 
