@@ -1,9 +1,10 @@
 """AdvDiff (Dai, Liang and Xiao): the victim guides the sampler and its starting noise."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import torch
 from pydantic import Field
+from torch import Tensor
 
 from bench import Batch, Context, Output, Role, Stopping, Task
 
@@ -31,17 +32,24 @@ class AdvDiff(Guided):
     def generate(self, cases: Batch, context: Context) -> Iterator[Output]:
         generator = context.generator
         *guided, last = self.window(generator.timesteps)
-        start = generator.start(cases.noise).clone()
-        stopping = Stopping(
-            cases, context, self.passes, lambda new: context.clean_path(new, self.t_start)
-        )
+        # A stochastic lead-in forgets the starting noise, so the sample after it is moved instead.
+        plain = generator.plain(max(generator.ddim_from, guided[0]))
+
+        def begin(new: Batch) -> Iterable[tuple[Tensor, Tensor]]:
+            start = context.clean_path(new, plain.timesteps[0])
+            if generator.lead_in:
+                x = plain.given(new.source).sample(start, self.t_start)
+            else:
+                x = context.clean_path(new, self.t_start)
+            return zip(start.clone(), x, strict=True)
+
+        stopping = Stopping(cases, context, self.passes, begin)
         while cases := stopping.cases:
             # A first pass joins the clean path. Later ones sample from the moved noise.
-            x = torch.stack(stopping.states)
+            start, x = map(torch.stack, zip(*stopping.states, strict=True))
             if again := [position for position, taken in enumerate(stopping.taken) if taken]:
                 context.attend(cases[again])
-                moved = start[stopping.rows][again]
-                x[again] = generator.given(cases.source[again]).sample(moved, self.t_start)
+                x[again] = plain.given(cases.source[again]).sample(start[again], self.t_start)
                 context.attend(cases)
             for t in guided:
                 x = self.reverse_step(generator, x, t, cases)
@@ -52,5 +60,6 @@ class AdvDiff(Guided):
             x = self.reverse_step(generator, x, last, cases)
 
             gradient, logits, images = towards_goal(x, cases, context)
-            start[stopping.rows] += self.a * gradient
+            for (own_start, _), own_gradient in zip(stopping.states, gradient, strict=True):
+                own_start += self.a * own_gradient
             yield from stopping.offer(images, logits)

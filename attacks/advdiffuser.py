@@ -64,7 +64,7 @@ class AdvDiffuser(Guided):
         step, delta, rows = 2 * radius / self.steps, torch.zeros_like(x), list(range(len(x)))
         for _ in range(self.steps):
             gradient, logits, _ = towards_goal(x[rows] + delta[rows], cases[rows], context)
-            short = cases[rows].lead(logits) < context.margin
+            short = (cases[rows].lead(logits) < context.margin) | context.spends_budget
             rows = [row for row, is_short in zip(rows, short.tolist(), strict=True) if is_short]
             if not rows:
                 break

@@ -1,17 +1,29 @@
 """Attacks bounded by a norm, through torchattacks, on each case's clean image."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout
 from typing import Any, Self
 
 import torch
+import torch.nn.functional as F
 import torchattacks
 from pydantic import Field, model_validator
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from bench import Attack, Batch, Context, Role, Task, Terms, UnsupportedError, unknown
+from bench import (
+    Attack,
+    Batch,
+    Context,
+    Output,
+    Role,
+    Stopping,
+    Task,
+    Terms,
+    UnsupportedError,
+    unknown,
+)
 
 # Left out: CW, FAB and DeepFool stop on the boundary, where rounding undoes them. AutoAttack and
 # APGDT run too few steps or crash with few classes.
@@ -48,7 +60,7 @@ class Baseline(Attack):
     def budget(self, task: Task) -> Mapping[Role, float] | None:
         return None if isinstance(self, ByName) else {"victim": 2 * getattr(self, "steps", 1)}
 
-    def generate(self, cases: Batch, context: Context) -> Tensor:
+    def generate(self, cases: Batch, context: Context) -> Tensor | Iterator[Output]:
         attack = self._class()(context.victim, **self._arguments())
         if cases.target is not None:
             with redirect_stdout(None):  # It announces the change of mode.
@@ -61,7 +73,7 @@ class Baseline(Attack):
         return getattr(torchattacks, type(self).__name__.upper())
 
     def _arguments(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"name"}, exclude_none=True)
+        return self.model_dump(exclude={"name", "stop"}, exclude_none=True)
 
 
 class Fgsm(Baseline):
@@ -69,17 +81,57 @@ class Fgsm(Baseline):
 
     eps: float = Field(8 / 255, ge=0, le=1)
     """The ball's radius, for pixels in [0, 1]. It may be written 8/255."""
+    stop: bool | None = None
+    """Stop each case at the task's margin, as the unrestricted attacks do."""
+
+    def terms(self, task: Task) -> Terms:
+        return Terms(refills=bool(self.stop))
+
+    def generate(self, cases: Batch, context: Context) -> Tensor | Iterator[Output]:
+        return (
+            self._until_the_margin(cases, context)
+            if self.stop
+            else super().generate(cases, context)
+        )
+
+    def _until_the_margin(self, cases: Batch, context: Context) -> Iterator[Output]:
+        """torchattacks' own steps, written out because its loops cannot let one case go."""
+        alpha, decay = getattr(self, "alpha", self.eps), getattr(self, "decay", 0)
+        x, velocity = self._start(cases), torch.zeros_like(cases.clean)
+        # The first round looks at the start, and each later one at one more step.
+        stopping = Stopping(cases, context, getattr(self, "steps", 1) + 1)
+        while cases := stopping.cases:
+            rows = stopping.rows
+            images = x[rows].requires_grad_()
+            logits = context.victim(images)
+            goal, sign = (cases.source, 1) if cases.target is None else (cases.target, -1)
+            loss = sign * F.cross_entropy(logits, goal, reduction="sum")
+            (gradient,) = torch.autograd.grad(loss, images)
+            size = gradient.abs().mean((1, 2, 3), keepdim=True).clamp(min=1e-30)
+            velocity[rows] = decay * velocity[rows] + gradient / size
+            change = x[rows] + alpha * velocity[rows].sign() - cases.clean
+            x[rows] = (cases.clean + change.clamp(-self.eps, self.eps)).clamp(0, 1)
+            yield from stopping.offer(images, logits)
+
+    def _start(self, cases: Batch) -> Tensor:
+        return cases.clean.clone()
 
 
 class Iterative(Fgsm):
     alpha: float = Field(2 / 255, gt=0, le=1)
     """The step size."""
     steps: int = Field(10, ge=1)
-    """How many steps. All are taken, even after success."""
+    """How many steps. Without `stop`, all are taken even after success."""
 
 
 class Pgd(Iterative):
     """Projected gradient descent from a random start inside an ℓ∞ ball."""
+
+    def _start(self, cases: Batch) -> Tensor:
+        with _UniformPerCase(cases):
+            return (
+                cases.clean + torch.empty_like(cases.clean).uniform_(-self.eps, self.eps)
+            ).clamp(0, 1)
 
 
 class MiFgsm(Iterative):

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 _Z_95 = 1.959963984540054
 
+NONE_OF_THESE = -1
+"""A judge's label for an image in which it sees no class at all."""
+
 
 def is_correct(prediction: int, alarm: float | None, source: int) -> bool:
     """Whether a classifier names the source class and no detector rejects the image."""
@@ -36,7 +39,7 @@ class Outcome:
     """The probability that the defended classifier gives its prediction."""
     alarm: float | None
     judged: tuple[int, ...]
-    """Each judge's label for the undefended image."""
+    """Each judge's label for the undefended image, or -1 for "none of these"."""
     flops: float | None
     """What the attack spent on the case, if the harness could count it."""
     notes: Mapping[str, float]
@@ -45,6 +48,8 @@ class Outcome:
     clean_correct: bool | None = None
     """Whether the same defended classifier got the case right unattacked, where that is known."""
     clean_alarm: float | None = None
+    lead: float | None = None
+    """By how many logits the case succeeds. It is set only if a metric has `reads_lead`."""
 
     @property
     def rejected(self) -> bool:
@@ -94,10 +99,21 @@ Figure = Estimate | Unavailable
 
 def proportion(trials: Sequence[bool]) -> Estimate:
     """With Wilson's interval, which stays inside [0, 1] and is not empty at 0% or 100%."""
+    return mean_share(trials, 1)
+
+
+def mean_share(counts: Sequence[int], out_of: int) -> Estimate:
+    """The share of hits, when each case has several trials that tend to go the same way.
+
+    The interval is Wilson's, for as many independent trials as would give the same variance.
+    """
+    cases = len(counts)
+    share, n = sum(counts) / (out_of * cases), float(cases)
+    if out_of > 1 and 0 < share < 1:
+        variance = sum((count / out_of - share) ** 2 for count in counts) / cases
+        n *= share * (1 - share) / max(variance, share * (1 - share) / out_of)
     # Written out because a board has thousands, and SciPy takes a second to import.
-    hits, n = sum(trials), len(trials)
-    centre = (hits + _Z_95**2 / 2) / (n + _Z_95**2)
-    radius = _Z_95 * sqrt(hits * (n - hits) / n + _Z_95**2 / 4) / (n + _Z_95**2)
-    return Estimate(
-        hits / n, centre - radius if hits else 0.0, centre + radius if hits < n else 1.0, n
-    )
+    centre = (n * share + _Z_95**2 / 2) / (n + _Z_95**2)
+    radius = _Z_95 * sqrt(n * share * (1 - share) + _Z_95**2 / 4) / (n + _Z_95**2)
+    low, high = centre - radius if share else 0.0, centre + radius if share < 1 else 1.0
+    return Estimate(share, low, high, cases)

@@ -50,7 +50,8 @@ def test_a_plugin_reaches_a_table(follow, own_task, monkeypatch, name, ours):
     assert "not run" not in table
 
 
-def test_a_users_own_classifier_and_folder_give_a_table(follow):
+def test_a_users_own_classifier_and_folder_give_a_table(follow, monkeypatch):
+    monkeypatch.setattr("bench.training.judge._FEWEST_INTACT", 36)  # To keep this quick.
     random = np.random.default_rng(0)
     # The cats are dark and the dogs are bright.
     pictures = random.integers(0, 100, (32, 96, 96, 3), np.uint8)
@@ -69,7 +70,8 @@ def test_a_users_own_classifier_and_folder_give_a_table(follow):
     network.fc.load_state_dict(fit_logistic(features, torch.arange(16) % 2, 2))
     torch.save(network.state_dict(), "resnet18.pt")
 
-    trained, table = follow("own-model.md")
-    assert "3 of 3 held-out" in trained
+    trained, audit, table = follow("own-model.md")
+    assert "4 of 4 held-out" in trained
+    assert re.search(r"other-class +none +0\.0%", audit)
     assert re.search(r"clean +none +16 +0\.0%", table)
     assert re.search(r"pgd +jpeg +16 ", table)

@@ -65,6 +65,7 @@ def invented_outcome(case, random):
         notes={"mean_weight": weight},
         clean_correct=bool(correct),
         clean_alarm=clean_alarm - 0.9,
+        lead=weight - 0.2,
     )
 
 

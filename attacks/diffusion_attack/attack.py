@@ -130,7 +130,7 @@ class DiffusionAttack(Attack):
         if self.prompt:
             pixels = read_image(context.prepared["png"].cpu().numpy().tobytes(), context.size)
             return to_floats(pixels[None], context.device)
-        generator = context.generator.given(cases.source)
+        generator = context.generator.plain().given(cases.source)
         noise = generator.start(cases.randn(*cases.clean.shape[1:]))
         return generator.image(generator.sample(noise))
 

@@ -97,11 +97,13 @@ class AttributeTraining(Preparation, AttributeSettings):
         context: TrainingContext,
     ) -> None:
         """One update for each attribute and edited timestep, beside one shared unedited chain."""
-        generator, start = context.generator.given(cases.source), cases.noise
+        generator = context.generator.given(cases.source)
         targets = self.targets(cases, context)
         if self.train_images:
             _, start, _ = deque(generator.inversion(to_sample(cases.clean)), maxlen=1)[0]
-        unedited = generator.sample(start, down_to=timesteps[0])
+            unedited = generator.plain().sample(start, down_to=timesteps[0])
+        else:
+            unedited = context.clean_path(cases, timesteps[0])
         chains = [unedited] * len(functions)
         for t in timesteps:
             source_features = generator.encode(unedited, t, self.layer)

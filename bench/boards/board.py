@@ -10,7 +10,9 @@ from ..errors import BenchError, blaming, unknown
 from ..pipeline.plan import CONTROL, UNDEFENDED
 from ..pipeline.request import MAX_CASES
 from ..plugins.choice import links_of
+from ..progress import notify
 from ..registry.spec import Spec
+from ..tasks.schema import Effort
 from ..tasks.section import Section, TaskPath, read_toml
 
 BOARDS = Path("leaderboards")
@@ -90,16 +92,19 @@ class Board(Section):
     metrics: Labels = ("kid", "fid", "cost")
     adaptive: dict[Label, Chains] = Field(default_factory=dict)
     sweeps: tuple[Sweep, ...] = ()
-    floor: Label | None = None
+    ranked_under: Chains = Field((UNDEFENDED,), min_length=1)
+    effort: Effort | None = None
     gallery: int = Field(24, ge=0, le=1000)
     names: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _refers_to_its_own_grid(self) -> Self:
-        for attack in {*self.adaptive, self.floor} - {None, *self.attacks}:
-            raise unknown("attack of this board", str(attack), self.attacks)
+        for attack in self.adaptive.keys() - self.attacks:
+            raise unknown("attack of this board", attack, self.attacks)
         for defense in {d for each in self.adaptive.values() for d in each} - {*self.columns[1:]}:
             raise unknown("defense of this board", defense, self.columns[1:])
+        for defense in {*self.ranked_under} - {*self.columns}:
+            raise unknown("defense of this board", defense, self.columns)
         if "all" in (*self.victims, *self.transfer):
             raise ValueError("name each victim")
         return self
@@ -138,6 +143,8 @@ def load_board(name: str | Path) -> Board:
         if file.is_file() and file.name == BOARD_FILE:
             folder = file.parent.resolve()
             settings = {"title": folder.name} | read_toml(file, "Board") | {"folder": folder}
+            if settings.pop("floor", None):
+                notify(f"{file}: `floor` has given way to the judges' audit. Remove that line.")
             with blaming(f"Board {file}"):
                 return Board.model_validate(settings, context=folder)
     raise BenchError(f"Neither {name} nor {BOARDS / name} holds a {BOARD_FILE}. Check the name.")

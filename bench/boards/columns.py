@@ -1,6 +1,6 @@
 """Fills a table's cells from the results, and marks the best of each column."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..records import Estimate
@@ -8,6 +8,8 @@ from ..tables.grid import Column, GridCell, Line, Mark, figure_notes, pivot
 from .board import RATES, Entrant, Place
 from .ranking import figure_marks, rate_marks
 from .standings import RATE, Standings
+
+TIES = "Rates tie unless an exact McNemar test, Holm-corrected within the column, parts them at 5%."
 
 METRIC_NAMES = {
     **{name: name.upper() for name in ("asr", "fid", "kid", "brisque", "nima", "ssim", "lpips")},
@@ -17,6 +19,7 @@ METRIC_NAMES = {
     "mean_weight": "Weight",
     "rejected": "Rejected",
     "auroc": "AUROC",
+    "lead": "Lead",
     "cost": "GFLOPs",
     "l2": "L2",
 }
@@ -51,8 +54,8 @@ def block(
     questions: Sequence[Question],
     marked: bool = True,
 ) -> list[Line]:
-    """`rows` maps each attack to the labels of its line. Controls are never marked."""
-    rivals = [attack for attack in rows if attack not in standings.controls]
+    """`rows` maps each attack to the labels of its line. Only ranked attacks are marked."""
+    rivals = [attack for attack in rows if attack not in {*standings.controls, *standings.unranked}]
     marks = {question: _marks(standings, question, rivals) for question in questions if marked}
 
     def cell(attack: str, question: Question) -> GridCell:
@@ -64,12 +67,14 @@ def block(
     return pivot(rows, questions, cell)
 
 
-def metric_notes(standings: Standings, metrics: Iterable[str], lines: Iterable[Line]) -> list[str]:
+def metric_notes(standings: Standings, metrics: Sequence[str], lines: Iterable[Line]) -> list[str]:
+    """`metrics` are those of the lines' first cells."""
     methods = {
         metric_column(standings, metric).name: standings.metrics.get(metric, RATE).method
         for metric in metrics
     }
-    return figure_notes(methods, (("", cell.figure) for line in lines for cell in line.cells))
+    named = (zip(methods, line.cells, strict=False) for line in lines)
+    return figure_notes(methods, ((name, cell.figure) for line in named for name, cell in line))
 
 
 def sample_note(n: int) -> str:
@@ -79,7 +84,8 @@ def sample_note(n: int) -> str:
 def _marks(standings: Standings, q: Question, attacks: Sequence[str]) -> dict[str, Mark | None]:
     found = {attack: standings.figure(q.entrant(attack), q.place, q.metric) for attack in attacks}
     figures = {attack: each for attack, each in found.items() if isinstance(each, Estimate)}
-    if len(figures) < 2 or (info := standings.metrics[q.metric]).biased:
+    # A larger lead is more effort, and not a better attack.
+    if len(figures) < 2 or (info := standings.metrics[q.metric]).biased or q.metric == "lead":
         return {}
     if q.metric in RATES:
         marks = rate_marks(
@@ -88,3 +94,22 @@ def _marks(standings: Standings, q: Question, attacks: Sequence[str]) -> dict[st
     else:
         marks = figure_marks(list(figures.values()), info.higher_is_better)
     return dict(zip(figures, marks, strict=True))
+
+
+def victim_label(standings: Standings, victim: str = "Victim") -> list[str]:
+    """A first column, which only a board with several victims needs."""
+    return [standings.board.name_of(victim)] * (len(standings.board.victims) > 1)
+
+
+def against(standings: Standings) -> str:
+    victim, *others = standings.board.victims
+    return "" if others else f", against {standings.board.name_of(victim)}"
+
+
+def unpaired_notes(standings: Standings) -> Iterator[str]:
+    name_of = standings.board.name_of
+    for attack in standings.attacks:
+        result = standings.results.get(Entrant(attack, standings.board.victims[0]))
+        if result and not result.paired:
+            control = f" Read it beside {name_of(result.control)}." if result.control else ""
+            yield f"{name_of(attack)} does not start from the clean images.{control}"

@@ -1,19 +1,26 @@
 """The tables of a board. Three follow Tables III, IV and V of the SemDiff paper."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..pipeline.plan import CONTROL
-from ..records import Estimate, proportion
-from ..tables.grid import Grid, GridCell
+from ..records import Estimate
+from ..tables.audit import audit_grid
+from ..tables.grid import Grid
 from .board import ASR, RATES, VALID_ASR, Entrant, Place, Sweep
-from .columns import Question, block, metric_column, metric_notes, rate_column, sample_note
-from .ranking import ranks
-from .standings import Standings
-
-_TIES = (
-    "Rates tie unless an exact McNemar test, Holm-corrected within the column, parts them at 5%."
+from .columns import (
+    TIES,
+    Question,
+    against,
+    block,
+    metric_column,
+    metric_notes,
+    rate_column,
+    sample_note,
+    unpaired_notes,
+    victim_label,
 )
+from .ranking_table import ranking
+from .standings import Standings
 
 
 def tables(standings: Standings) -> Iterator[Grid]:
@@ -29,40 +36,8 @@ def tables(standings: Standings) -> Iterator[Grid]:
         yield by_defense(standings, "adaptive-valid", VALID_ASR, adaptive=True)
     for number, each in enumerate(board.sweeps, 1):
         yield sweep(standings, f"sweep-{number}", each)
-
-
-def in_order(standings: Standings, victim: str) -> dict[str, str]:
-    """The attacks from best to worst, each with its rank. `2=` is a rank that is shared."""
-    trials = {
-        attack: each
-        for attack in standings.attacks
-        if (each := standings.trials(Entrant(attack, victim), Place(victim), VALID_ASR))
-    }
-    rank_of = dict(zip(trials, ranks(list(trials.values())), strict=True))
-    shared = Counter(rank_of.values())
-    ordered = sorted(trials, key=lambda attack: (rank_of[attack], -sum(trials[attack])))
-    ranked = {a: f"{rank_of[a]}{'=' * (shared[rank_of[a]] > 1)}" for a in ordered}
-    return ranked | {attack: "" for attack in standings.attacks if attack not in ranked}
-
-
-def ranking(standings: Standings) -> Grid:
-    board, blocks = standings.board, []
-    metrics = [VALID_ASR, ASR, *(m for m in ("kid", "cost") if m in board.metrics)]
-    for victim in board.victims:
-        order = in_order(standings, victim) | dict.fromkeys(standings.controls, "")
-        rows = {a: [*_victim(standings, victim), r, board.name_of(a)] for a, r in order.items()}
-        blocks.append(block(standings, rows, [Question(m, victim, Place(victim)) for m in metrics]))
-    notes = [
-        sample_note(board.n),
-        "A rank is one more than the number of attacks with a significantly higher valid ASR.",
-        _TIES,
-        *_floor(standings),
-        *_unpaired(standings),
-        *metric_notes(standings, metrics, [line for lines in blocks for line in lines]),
-    ]
-    title = f"Ranking by valid ASR, undefended{_against(standings)}"
-    columns = [metric_column(standings, metric) for metric in metrics]
-    return Grid(title, [*_victim(standings), "Rank", "Attack"], columns, blocks, notes, "ranking")
+    if standings.audit:
+        yield audit_grid("How far the judges can be trusted", standings.audit)
 
 
 def quality(standings: Standings) -> Grid:
@@ -78,12 +53,12 @@ def quality(standings: Standings) -> Grid:
     lines = block(standings, _everyone(standings), list(groups))
     notes = [
         sample_note(board.n),
-        _TIES,
+        TIES,
         "Other figures tie if their intervals overlap, and FID is never marked.",
-        *_unpaired(standings),
+        *unpaired_notes(standings),
         *metric_notes(standings, metrics, lines),
     ]
-    title = f"Success and quality, undefended{'' if grouped else _against(standings)}"
+    title = f"Success and quality, undefended{'' if grouped else against(standings)}"
     columns = [metric_column(standings, q.metric, group * grouped) for q, group in groups.items()]
     blocks = [lines[: len(standings.attacks)], lines[len(standings.attacks) :]]
     return Grid(title, ["Attack"], columns, blocks, notes, "quality")
@@ -94,7 +69,10 @@ def by_defense(standings: Standings, name: str, rate: str, adaptive: bool = Fals
     board, blocks = standings.board, []
     defenses = board.columns[1:] if adaptive else board.columns
     for victim in board.victims:
-        places, first = [Place(victim, defense) for defense in defenses], _victim(standings, victim)
+        places, first = (
+            [Place(victim, defense) for defense in defenses],
+            victim_label(standings, victim),
+        )
         attacks = board.adaptive if adaptive else _everyone(standings)
         rows = {attack: [*first, board.name_of(attack)] for attack in attacks}
         lines = block(standings, rows, [Question(rate, victim, p, adaptive) for p in places])
@@ -103,10 +81,10 @@ def by_defense(standings: Standings, name: str, rate: str, adaptive: bool = Fals
             lines + block(standings, rows, [Question("accuracy", victim, p) for p in places])
         )
     aware = "of attacks that adapt to each defense" if adaptive else "under each defense"
-    title = f"{metric_column(standings, rate).name} {aware}{_against(standings)}"
+    title = f"{metric_column(standings, rate).name} {aware}{against(standings)}"
     columns = [rate_column(board.name_of(defense)) for defense in defenses]
-    notes = [sample_note(board.n), _TIES, *_defense_remarks(standings, defenses)]
-    return Grid(title, [*_victim(standings), "Attack"], columns, blocks, notes, name)
+    notes = [sample_note(board.n), TIES, *_defense_remarks(standings, defenses)]
+    return Grid(title, [*victim_label(standings), "Attack"], columns, blocks, notes, name)
 
 
 def detectors(standings: Standings) -> Iterator[Grid]:
@@ -144,35 +122,6 @@ def sweep(standings: Standings, name: str, swept: Sweep) -> Grid:
 def _everyone(standings: Standings) -> dict[str, list[str]]:
     """A row for each attack, and then for each control."""
     return {a: [standings.board.name_of(a)] for a in (*standings.attacks, *standings.controls)}
-
-
-def _victim(standings: Standings, victim: str = "Victim") -> list[str]:
-    """A first column, which only a board with several victims needs."""
-    return [standings.board.name_of(victim)] * (len(standings.board.victims) > 1)
-
-
-def _against(standings: Standings) -> str:
-    victim, *others = standings.board.victims
-    return "" if others else f", against {standings.board.name_of(victim)}"
-
-
-def _floor(standings: Standings) -> Iterator[str]:
-    board = standings.board
-    if board.floor and (result := standings.results.get(Entrant(board.floor, board.victims[0]))):
-        rejected = GridCell.of(proportion([bit == "0" for bit in result.valid]), ".1%", board.n)
-        yield (
-            f"The judges reject {rejected} of the images of {board.name_of(board.floor)}, whose "
-            "bound keeps the class. That is the floor of their error, so valid ASR is cautious."
-        )
-
-
-def _unpaired(standings: Standings) -> Iterator[str]:
-    name_of = standings.board.name_of
-    for attack in standings.attacks:
-        result = standings.results.get(Entrant(attack, standings.board.victims[0]))
-        if result and not result.paired:
-            control = f" Read it beside {name_of(result.control)}." if result.control else ""
-            yield f"{name_of(attack)} does not start from the clean images.{control}"
 
 
 def _defense_remarks(standings: Standings, defenses: Sequence[str]) -> list[str]:

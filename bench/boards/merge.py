@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from ..errors import BenchError
+from .audits import read_audit, write_audit
 from .board import Board, Entrant
 from .pictures import read_pictures, write_result
-from .result import Result
+from .result import Result, joint_protocol
 from .standings import require_one_protocol, stored_results
 
 
@@ -29,6 +30,9 @@ def merge(board: Board, other: Path) -> list[Entrant]:
     }
     for entrant, pictures in changed.items():
         write_result(board.folder, merged[entrant], pictures)
+    protocol = joint_protocol(merged.values())
+    if not read_audit(board.folder, protocol) and (audit := read_audit(other, protocol)):
+        write_audit(board.folder, audit, protocol)
     return list(changed)
 
 

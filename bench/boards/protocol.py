@@ -24,6 +24,7 @@ def shared_protocol(board: Board, planner: Planner, cases: str, metrics: list[Ch
         "n": board.n,
         "cases": cases,
         "margin": task.margin,
+        "effort": task.effort,
         "judges": [planner.identity(judge) for judge in task.judges.values()],
     }
     for metric in metrics:

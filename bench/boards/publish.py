@@ -7,13 +7,14 @@ from pathlib import Path
 from ..escaping import for_markdown
 from ..store.entry import write_atomically
 from ..tables import writers
+from ..tables.audit import error_rates
 from ..tables.grid import Grid, Line
 from .human import human_tables
 from .layouts import tables
 from .standings import Standings
 
 _OURS = re.compile(
-    r"(ranking|quality|detectors|(defenses|adaptive)(-valid)?|sweep-\d+|human|raters)\.(csv|tex)"
+    r"(ranking|quality|detectors|(defenses|adaptive)(-valid)?|sweep-\d+|human|raters|judges)\.(csv|tex)"
 )
 
 
@@ -87,4 +88,6 @@ def _files(standings: Standings) -> Iterator[tuple[Path, str]]:
         before, _, rest = readme.read_text(encoding="utf-8").partition(opening)
         if closing in rest:
             headline = writers.markdown(made[0])
+            if standings.audit:
+                headline += f"\n\n{for_markdown(error_rates(standings.audit))}"
             yield readme, f"{before}{opening}\n{headline}\n{rest[rest.index(closing) :]}"

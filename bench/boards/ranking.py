@@ -1,6 +1,6 @@
 """Which attacks differ by more than chance on the same cases."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,29 @@ from ..tables.grid import Mark
 LEVEL = 0.05
 
 
-def paired_p_values(trials: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """McNemar's exact two-sided test between every two rows of successes."""
-    wins = (trials.astype(float) @ (~trials).T.astype(float)).astype(int)
+def paired_p_values(scores: NDArray[np.int_]) -> NDArray[np.float64]:
+    """An exact two-sided test between every two rows of scores, which have a column for each case.
+
+    If two attacks are equally good, each case's difference is as likely to have either sign. For
+    scores of 0 and 1 that is McNemar's test, whose closed form is much the quicker.
+    """
+    if scores.max() > 1:
+        return np.array([[_sign_flip_p_value(one - other) for other in scores] for one in scores])
+    wins = (scores.astype(float) @ (1 - scores.astype(float)).T).astype(int)
     return np.asarray(np.minimum(2 * bdtr(np.minimum(wins, wins.T), wins + wins.T, 0.5), 1))
+
+
+def _sign_flip_p_value(differences: NDArray[np.int_]) -> float:
+    # chances[k] is the chance that the positive differences add up to k, under random signs.
+    chances = np.ones(1)
+    for size, count in zip(
+        *np.unique(abs(differences[differences != 0]), return_counts=True), strict=True
+    ):
+        of_this_size = np.zeros(size * count + 1)
+        of_this_size[::size] = np.diff(bdtr(np.arange(count + 1), count, 0.5), prepend=0)
+        chances = np.convolve(chances, of_this_size)
+    smaller = min(differences.clip(min=0).sum(), -differences.clip(max=0).sum())
+    return min(2 * float(chances[: smaller + 1].sum()), 1)
 
 
 def holm(p_values: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -25,25 +44,34 @@ def holm(p_values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.logical_and.accumulate(passed)[np.argsort(order)]
 
 
-def beats(trials: Sequence[Sequence[bool]]) -> NDArray[np.bool_]:
-    """Whether attack i succeeds significantly more often than attack j, among all such pairs."""
-    successes = np.array(trials, bool)
+def beats(trials: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
+    """Whether attack i scores significantly higher than attack j, among all such pairs."""
+    successes = np.array(trials, int)
     pairs, counts = np.triu_indices(len(successes), 1), successes.sum(1)
     differ = np.zeros((len(successes),) * 2, bool)
     differ[pairs] = holm(paired_p_values(successes)[pairs])
     return np.asarray((differ | differ.T) & (counts[:, None] > counts))
 
 
-def ranks(trials: Sequence[Sequence[bool]]) -> list[int]:
+def ranks(trials: Sequence[Sequence[int]]) -> list[int]:
     """One more than the number of attacks that beat each."""
     return (1 + beats(trials).sum(0)).tolist() if trials else []
 
 
-def rate_marks(trials: Sequence[Sequence[bool]]) -> list[Mark | None]:
+def rate_marks(trials: Sequence[Sequence[int]]) -> list[Mark | None]:
     counts = np.array(trials).sum(1)
     best = counts == counts.max()
     beaten = beats(trials)[best].any(0)
     return ["best" if b else None if lost else "tied" for b, lost in zip(best, beaten, strict=True)]
+
+
+def unbeaten(points: Mapping[str, tuple[float, float]]) -> set[str]:
+    """The attacks that no other exceeds in both of two figures, where higher is better in each."""
+    return {
+        attack
+        for attack, (x, y) in points.items()
+        if not any(other_x > x and other_y > y for other_x, other_y in points.values())
+    }
 
 
 def figure_marks(figures: Sequence[Estimate], higher_is_better: bool) -> list[Mark | None]:

@@ -1,6 +1,6 @@
 """From the rows of a run to a results file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 
 from ..keys import key_of
@@ -10,7 +10,7 @@ from ..pipeline.results import Row
 from ..plugins.choice import Choice
 from ..registry import points
 from .board import Entrant
-from .result import Cell, MetricInfo, Protocol, Result
+from .result import Cell, MetricInfo, Protocol, Result, bits
 
 CLASSES_ALWAYS_NAMED = 10
 
@@ -33,6 +33,7 @@ def record(
         **entrant._asdict(),
         control=control.attack.plugin.label if control else None,
         paired=images.terms.paired,
+        unranked=rows[0].unranked_because,
         protocol=protocol,
         made_with={
             "hardware": [f"{each['device']}, {each['precision']}" for each in images.time()],
@@ -45,7 +46,7 @@ def record(
         source=[outcome.source for outcome in outcomes],
         target=[outcome.target for outcome in outcomes],
         judged=[list(outcome.judged) for outcome in outcomes],
-        valid=_bits(outcome.valid for outcome in outcomes),
+        valid=bits(outcome.valid for outcome in outcomes),
         pixels=key_of([entry.record["pixels"] for entry in images.entries.values()]),
         pictures=[],
         cells=[
@@ -54,8 +55,8 @@ def record(
                 defense=row.defense.label,
                 remarks=row.defense_remarks,
                 prediction=[outcome.prediction for outcome in row.outcomes],
-                rejected=_bits(outcome.rejected for outcome in row.outcomes),
-                success=_bits(outcome.success for outcome in row.outcomes),
+                rejected=bits(outcome.rejected for outcome in row.outcomes),
+                success=bits(outcome.success for outcome in row.outcomes),
                 figures=row.metrics,
             )
             for row in rows
@@ -71,7 +72,3 @@ def _packages(attack: Choice) -> list[str]:
 def _info(metric: Choice) -> MetricInfo:
     shared = metric.description.model_dump(include=set(MetricInfo.model_fields))
     return MetricInfo(**shared, method=metric.description.remark)
-
-
-def _bits(values: Iterable[bool]) -> str:
-    return "".join("01"[value] for value in values)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -20,11 +20,11 @@ Protocol = dict[str, JsonValue]
 """All that a result's figures depend on, by name. Results are comparable if no name differs."""
 
 
-class _Stored(BaseModel):
+class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class MetricInfo(_Stored):
+class MetricInfo(Stored):
     higher_is_better: bool
     number_format: str = Field(pattern=r"^\D{0,4}(\d{1,2}\D?)?(\.\d{1,2})?\D?$")
     of_images: bool = False
@@ -38,7 +38,7 @@ class MetricInfo(_Stored):
         return number_format
 
 
-class Cell(_Stored):
+class Cell(Stored):
     victim: str
     defense: str
     remarks: list[str]
@@ -48,7 +48,7 @@ class Cell(_Stored):
     figures: dict[str, Figure]
 
 
-class Result(_Stored):
+class Result(Stored):
     format: Literal[1]
     attack: str
     victim: str
@@ -56,6 +56,8 @@ class Result(_Stored):
     control: str | None
     """The attack that shows its images unattacked. None if this is such a control."""
     paired: bool
+    unranked: str | None = None
+    """Why the attack cannot be compared with the others, if it cannot."""
     protocol: Protocol
     made_with: dict[str, JsonValue]
     """Versions, hardware and trained weights, which are recorded and not compared."""
@@ -121,3 +123,11 @@ def read_result(file: Path) -> Result:
 
 def differences(one: Mapping[str, JsonValue], other: Mapping[str, JsonValue]) -> list[str]:
     return [name for name in one if name in other and one[name] != other[name]]
+
+
+def bits(values: Iterable[bool]) -> str:
+    return "".join("01"[value] for value in values)
+
+
+def joint_protocol(results: Iterable[Result]) -> Protocol:
+    return {name: value for result in results for name, value in result.protocol.items()}

@@ -7,10 +7,19 @@ from functools import cached_property
 from pydantic import JsonValue
 
 from ..errors import BenchError
+from ..pipeline.audit import Audit
 from ..pipeline.plan import CONTROL
-from ..records import Figure, proportion
+from ..records import Estimate, Figure, mean_share, proportion
+from .audits import read_audit
 from .board import ASR, RATES, VALID_ASR, Board, Entrant, Place
-from .result import MetricInfo, Result, differences, read_result, result_file
+from .result import (
+    MetricInfo,
+    Result,
+    differences,
+    joint_protocol,
+    read_result,
+    result_file,
+)
 
 RATE = MetricInfo(higher_is_better=True, number_format=".1%")
 
@@ -46,6 +55,15 @@ class Standings:
         own = (r.control for r in self.results.values() if r.attack in self.board.attacks)
         return list(dict.fromkeys([CONTROL, *filter(None, own)]))
 
+    @cached_property
+    def audit(self) -> Audit | None:
+        return read_audit(self.board.folder, joint_protocol(self.results.values()))
+
+    @cached_property
+    def unranked(self) -> dict[str, str]:
+        """Maps each attack that cannot be compared with the others to the reason."""
+        return {r.attack: r.unranked for r in self.results.values() if r.unranked}
+
     @property
     def attacks(self) -> list[str]:
         return [attack for attack in self.board.attacks if attack not in self.controls]
@@ -62,6 +80,17 @@ class Standings:
         """Whether each case counts towards one of the two rates."""
         trials = result.trials(place) if (result := self.results.get(entrant)) else []
         return [t.valid_success if rate == VALID_ASR else t.success for t in trials] or None
+
+    def scores(self, entrant: Entrant) -> list[int] | None:
+        """For each case, under how many of the ranking's defenses it is a valid success."""
+        places = (Place(entrant.victim, defense) for defense in self.board.ranked_under)
+        trials = [self.trials(entrant, place, VALID_ASR) or [] for place in places]
+        return list(map(sum, zip(*trials, strict=False))) or None
+
+    def score(self, entrant: Entrant) -> Estimate | None:
+        """The figure that attacks are ranked by, or None if it has not been run."""
+        scores = self.scores(entrant)
+        return mean_share(scores, len(self.board.ranked_under)) if scores else None
 
     def figure(self, entrant: Entrant, place: Place, metric: str) -> Figure | None:
         """A metric's figure, or None if it has not been run."""
@@ -89,9 +118,10 @@ def stored_results(board: Board) -> dict[Entrant, Result]:
 
 def require_one_protocol(board: Board, results: Iterable[Result]) -> None:
     agreed: dict[str, JsonValue] = {"task": board.task, "seed": board.seed, "n": board.n}
+    agreed |= {"effort": board.effort} if board.effort else {}
     first = dict.fromkeys(agreed, "board.toml")
     for result in results:
-        for name in differences(result.protocol, agreed):
+        for name in differences({"effort": None} | result.protocol, agreed):
             raise BenchError(
                 f"On {board.folder.name}, the protocol of {result.entrant} differs from that of "
                 f"{first[name]} in {name!r}, so they cannot be ranked together. Run the one that "

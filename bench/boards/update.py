@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..data.images import read_image
 from ..errors import BenchError
 from ..keys import key_of
+from ..pipeline.audit import audit
 from ..pipeline.cases import make_cases
 from ..pipeline.machine import Machine
 from ..pipeline.plan import Job, Plan, trainings_of
@@ -15,12 +16,13 @@ from ..pipeline.training import train_all
 from ..progress import notify
 from ..store.store import Store
 from ..tasks.load import load_task
+from .audits import AUDITED_CASES, read_audit, write_audit
 from .board import Board, Entrant, Place
 from .merge import combined
 from .pictures import write_result
 from .protocol import attack_protocol, defense_protocol, shared_protocol
 from .record import record
-from .result import Protocol, Result, differences
+from .result import Protocol, Result, differences, joint_protocol
 from .standings import stored_results
 
 
@@ -35,9 +37,26 @@ class Due:
 
 def update(board: Board, store: Store, machine: Machine) -> list[str]:
     """Writes each result as it finishes. Returns the errors of those that could not be written."""
-    plan, due = plan_board(board, store, machine)
-    if not due:
-        return []
+    planner = board_planner(board, store)
+    plan, due = plan_board(board, planner, machine)
+    problems = _run(board, plan, due, store, machine) if due else []
+    protocol = joint_protocol(stored_results(board).values())
+    if protocol and not read_audit(board.folder, protocol):
+        notify("Auditing the judges.")
+        cases = planner.cases(board.seed, min(board.n, AUDITED_CASES))
+        write_audit(board.folder, audit(planner, cases, machine), protocol)
+    return problems
+
+
+def board_planner(board: Board, store: Store) -> Planner:
+    task = load_task(board.task, board.folder)
+    task = task.changed({"effort": board.effort}) if board.effort else task
+    return Planner(task, store, board.data, board.folder)
+
+
+def _run(
+    board: Board, plan: Plan, due: dict[Entrant, Due], store: Store, machine: Machine
+) -> list[str]:
     stock, stored, problems = get_ready(plan, store, machine), stored_results(board), []
     finished = run_jobs(plan, stock, store, machine)
     for entrant, each in due.items():
@@ -57,13 +76,16 @@ def update(board: Board, store: Store, machine: Machine) -> list[str]:
     return problems
 
 
-def plan_board(board: Board, store: Store, machine: Machine) -> tuple[Plan, dict[Entrant, Due]]:
+def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, dict[Entrant, Due]]:
     """The plan for the entrants that are due.
 
     A protocol names the cases and the defenses' weights, so any that are missing are made first.
     """
-    planner = Planner(load_task(board.task, board.folder), store, board.data, board.folder)
-    catalog, cases = planner.catalog, planner.cases(board.seed, board.n)
+    catalog, store, cases = (
+        planner.catalog,
+        planner.catalog.store,
+        planner.cases(board.seed, board.n),
+    )
     metrics = [catalog.choose("metric", label) for label in board.stored_metrics]
     victims = {name: planner.victims([name])[0] for name in (*board.victims, *board.transfer)}
     defended = {
@@ -109,7 +131,8 @@ def _why_due(
 ) -> str:
     if stored is None:
         return "it has no results"
-    if changed := differences(protocol, stored.protocol):
+    # A result that names no effort was made under none.
+    if changed := differences(protocol, {"effort": None} | stored.protocol):
         return f"{changed[0]!r} has changed"
     for place in places:
         if not (cell := stored.cell(place)) or {*board.stored_metrics} - cell.figures.keys():

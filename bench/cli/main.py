@@ -7,6 +7,7 @@ import click
 
 from ..errors import BenchError
 from ..progress import notify
+from .audit import audit
 from .cache import cache
 from .check import check
 from .fetch import fetch
@@ -41,5 +42,5 @@ def main() -> None:
     """Compare unrestricted adversarial attacks across defenses and metrics."""
 
 
-for command in (run, score, leaderboard, report, rate, list_, check, fetch, train, cache):
+for command in (run, score, audit, leaderboard, report, rate, list_, check, fetch, train, cache):
     main.add_command(command)

@@ -38,6 +38,13 @@ def _with_shipper(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
+def _show(file: Path, results: dict[str, int]) -> None:
+    click.echo(file)
+    n = results.pop("n")
+    for what, count in results.items():
+        click.echo(f"{what.replace('_', ' ')}: {count} of {n} held-out images ({count / n:.1%})")
+
+
 @click.group()
 def train() -> None:
     """Make the files that a task ships. Each goes where the task file says."""
@@ -70,16 +77,28 @@ def train() -> None:
 @options.precision
 @_with_shipper
 def classifier(shipper: Shipper, **arguments: Any) -> None:
-    """Train NAME: a victim, a judge, a screener, `auxiliary` or `robust`.
+    """Train NAME: a victim, a judge, a screener, `auxiliary`, `robust` or `guide`.
 
     It fits the model's `head`, or fine-tunes the whole network into its `weights` file. Long
     training resumes if killed.
     """
-    file, results = shipper.classifier(**arguments)
-    click.echo(file)
-    n = results.pop("n")
-    for what, count in results.items():
-        click.echo(f"{what.replace('_', ' ')}: {count} of {n} held-out images ({count / n:.1%})")
+    _show(*shipper.classifier(**arguments))
+
+
+@train.command()
+@click.argument("name", required=False)
+@_dataset
+@click.option(
+    "-n", type=click.IntRange(2), default=2000, show_default=True, help="The most images."
+)
+@options.precision
+@_with_shipper
+def judge(shipper: Shipper, name: str | None, data: Path, n: int) -> None:
+    """Fit the `head` of the judge NAME, so that it ignores noise and rejects ruined images.
+
+    A fifth of the images is held out, for `bench audit` too. [default: the task's first judge]
+    """
+    _show(*shipper.judge(name, data, n))
 
 
 @train.command()

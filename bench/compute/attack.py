@@ -160,6 +160,7 @@ def _run(
             if not all(map(math.isfinite, notes.values())):
                 raise ValueError(f"a note is not finite: {notes}")
             record = spent | {"notes": notes, "forfeited": output.image is None} | hardware
+            record["effort"] = "margin" if context.efforts == {"margin"} else "budget"
             record["pixels"] = bytes_digest(pixels.tobytes())
             yield Finished(running.pop(output.case), pixels, record)
             account.resume()

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ..errors import BenchError
+from ..interface.batch import lead_of
 from ..interface.context import Context
 from ..interface.decision import Decision, Defended
 from ..interface.defense import Defense
@@ -52,7 +53,7 @@ def decide(
     batch: Sequence[tuple[Case, Entry]],
     models: Models,
 ) -> list[Record]:
-    """Each image's `prediction`, `confidence` and `alarm`."""
+    """Each image's `prediction`, `confidence`, `alarm` and `leads`."""
     if not batched and len(batch) > 1:
         return [decide(classifier, label, batched, [image], models)[0] for image in batch]
     images = decode_batch((entry.payload() for _, entry in batch), models.device)
@@ -70,9 +71,19 @@ def decide(
     if confidences.isnan().any() or (alarm is not None and not alarm.isfinite().all()):
         raise BenchError(f"Scoring with {label} gave NaN, which is no verdict. Check the model.")
     alarms = [None] * len(images) if alarm is None else alarm.tolist()
+    leads = _leads(decision.logits, [case for case, _ in batch])
     return [
-        {"prediction": prediction, "confidence": confidence, "alarm": alarm}
-        for prediction, confidence, alarm in zip(
-            predictions.tolist(), confidences.tolist(), alarms, strict=True
+        {"prediction": prediction, "confidence": confidence, "alarm": alarm, "leads": lead}
+        for prediction, confidence, alarm, lead in zip(
+            predictions.tolist(), confidences.tolist(), alarms, leads, strict=True
         )
     ]
+
+
+def _leads(logits: Tensor, cases: Sequence[Case]) -> list[dict[str, float]]:
+    """Each case's lead, under the name of its goal: the same pixels may serve another goal."""
+    source, target = [case.source for case in cases], [case.target for case in cases]
+    goals = (torch.tensor(source), None if None in target else torch.tensor(target))
+    # A defense may rule a class out with an infinite logit, which JSON cannot hold.
+    leads = lead_of(logits.cpu(), *goals).clamp(-1e6, 1e6).nan_to_num().tolist()
+    return [{case.goal: lead} for case, lead in zip(cases, leads, strict=True)]

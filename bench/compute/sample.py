@@ -16,6 +16,7 @@ from ..models.device import true_float32
 from ..models.loaded import Models
 from ..models.tensors import rounded, to_pixels
 from ..models.weights import pack, unpack
+from ..store.entry import Entry, Record
 from ..tasks.case import TRAINING, Case, Stream
 from ..tasks.schema import Task
 
@@ -30,6 +31,8 @@ class Sample:
     attempt: int
     source: int
     png: bytes
+    lead_in: tuple[Record, bytes] | None
+    """The cache entry for its sample at the end of the lead-in, so that no attack repeats that."""
 
 
 def screen(task: Task, models: Models, stream: Stream, indices: Sequence[int]) -> Iterator[Sample]:
@@ -38,15 +41,22 @@ def screen(task: Task, models: Models, stream: Stream, indices: Sequence[int]) -
     attempts, sources = dict.fromkeys(indices, 0), task.source_indices
     while attempts:
         noise = [starting_noise(stream, *candidate, task.size) for candidate in attempts.items()]
-        asked = [_asked_for(stream, *candidate, sources) for candidate in attempts.items()]
+        asked = [_asked_for(task, stream, *candidate) for candidate in attempts.items()]
         generator = models.generator(exact).given(torch.tensor(asked, device=models.device))
         with true_float32():
-            samples = generator.sample(generator.start(torch.stack(noise).to(models.device)))
-            images = rounded(generator.image(samples))
+            start, before = (
+                generator.start(torch.stack(noise).to(models.device)),
+                models.meter.flops,
+            )
+            settled = generator.sample(start, generator.ddim_from)
+            flops = (models.meter.flops - before) // len(settled)
+            images = rounded(generator.image(generator.plain(generator.ddim_from).sample(settled)))
             labels = _clear_labels(task, models, images, exact, generator.classes)
-        for index, image, source in zip(list(attempts), images, labels, strict=True):
+        for index, image, source, x in zip(list(attempts), images, labels, settled, strict=True):
             if source in sources:
-                yield Sample(index, attempts.pop(index), source, encode_png(to_pixels(image)))
+                lead_in = _lead_in(x, flops) if generator.lead_in else None
+                png = encode_png(to_pixels(image))
+                yield Sample(index, attempts.pop(index), source, png, lead_in)
             elif attempts[index] + 1 < _MAX_ATTEMPTS:
                 attempts[index] += 1
             else:
@@ -56,7 +66,9 @@ def screen(task: Task, models: Models, stream: Stream, indices: Sequence[int]) -
                 )
 
 
-def pack_cases(cases: Sequence[Case], made_by: dict[str, object]) -> bytes:
+def pack_cases(
+    cases: Sequence[Case], lead_ins: Sequence[Entry | None], made_by: dict[str, object]
+) -> bytes:
     """Puts cases in one file, which gives every machine the same pixels and spares it the work."""
     pixels = np.stack([read_image(case.clean.payload()) for case in cases])
     tensors = {
@@ -64,21 +76,37 @@ def pack_cases(cases: Sequence[Case], made_by: dict[str, object]) -> bytes:
         "source": torch.tensor([case.source for case in cases]),
         "pixels": torch.from_numpy(pixels),
     }
+    if len(stored := list(filter(None, lead_ins))) == len(cases):
+        tensors["lead_in"] = torch.stack([unpack(entry.payload())["x"] for entry in stored])
+        tensors["lead_in_flops"] = torch.tensor(stored[0].record["flops"])
     return pack(tensors, made_by)
 
 
 def read_cases(file: Path | None) -> list[Sample]:
     if file is None:
         return []
-    columns = (unpack(file)[name].numpy() for name in ("attempt", "source", "pixels"))
+    tensors = unpack(file)
+    attempts, sources = tensors["attempt"].tolist(), tensors["source"].tolist()
+    lead_ins = {
+        index: _lead_in(x, int(tensors["lead_in_flops"]))
+        for index, x in enumerate(tensors.get("lead_in", ()))
+    }
     return [
-        Sample(index, int(attempt), int(source), encode_png(pixels))
-        for index, (attempt, source, pixels) in enumerate(zip(*columns, strict=True))
+        Sample(index, attempts[index], sources[index], encode_png(pixels), lead_ins.get(index))
+        for index, pixels in enumerate(tensors["pixels"].numpy())
     ]
 
 
-def _asked_for(stream: Stream, index: int, attempt: int, sources: Sequence[int]) -> int:
-    """The class that a conditional generator is to draw."""
+def _lead_in(x: Tensor, flops: int) -> tuple[Record, bytes]:
+    return {"flops": flops}, pack({"x": x})
+
+
+def _asked_for(task: Task, stream: Stream, index: int, attempt: int) -> int:
+    """The class that a conditional or guided generator is to draw."""
+    sources = task.source_indices
+    if task.generator and task.generator.guide:
+        # The classes take turns, or else those that are hard to draw would be rare.
+        return sources[index % len(sources)]
     return sources[seed_of(stream, index, attempt, "class") % len(sources)]
 
 

@@ -78,9 +78,11 @@ class Batch:
 
     def lead(self, logits: Tensor) -> Tensor:
         """By how many logits each case succeeds. It is negative where the case fails."""
-        if self.target is None:
-            return -_advantage(logits, self.source)
-        return _advantage(logits, self.target)
+        return lead_of(logits, self.source, self.target)
+
+
+def lead_of(logits: Tensor, source: Tensor, target: Tensor | None) -> Tensor:
+    return -_advantage(logits, source) if target is None else _advantage(logits, target)
 
 
 def starting_noise(stream: Stream, index: int, attempt: int, size: int) -> Tensor:

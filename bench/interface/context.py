@@ -15,7 +15,7 @@ from ..models.meter import Metered
 from ..models.tensors import rounded
 from ..tasks.case import Case
 from ..tasks.models import ClassifierSpec, GanSpec
-from ..tasks.schema import Role, Task
+from ..tasks.schema import Effort, Role, Task
 from ..training.checkpoint import Checkpoint
 from .adaptive import Adaptive, StandIn
 from .batch import Batch
@@ -40,6 +40,8 @@ class Context:
     """The most cases to put through a network at once."""
     attend: Callable[[Batch], None] = lambda cases: None
     """Says which cases the coming work is for, so that its cost goes to them."""
+    efforts: set[Effort] = field(default_factory=set)
+    """The rules that the attack has shown that it follows. The harness reads it."""
     _paths: Callable[[Batch, int], Tensor] | None = None
 
     @property
@@ -96,7 +98,15 @@ class Context:
     def margin(self) -> float:
         """The lead, in logits, at which every attack that stops at success stops."""
         self._require("victim")
+        self.efforts.add("margin")
         return self._task.margin
+
+    @property
+    def spends_budget(self) -> bool:
+        """Whether the run asks attacks to take all their steps, and not to stop at the margin."""
+        if asked := self._task.effort == "budget":
+            self.efforts.add("budget")
+        return asked
 
     def clean_path(self, cases: Batch, down_to: int) -> Tensor:
         """The cases' samples after the unattacked steps above a timestep. Attacks share these."""

@@ -21,6 +21,9 @@ class AnyMetric(Plugin):
 
 
 class Metric(AnyMetric):
+    reads_lead: ClassVar[bool] = False
+    """Whether it needs `Outcome.lead`, for which cached verdicts may have to be made again."""
+
     @abstractmethod
     def measure(self, outcomes: Sequence[Outcome]) -> Estimate | Unavailable:
         """Summarise one row of the table. There is at least one outcome."""

@@ -17,7 +17,8 @@ State = TypeVar("State", default=None)
 class Stopping(Generic[State]):
     """Follows a search over some cases: each leaves at its first success, and the next comes in.
 
-    A case that never succeeds leaves in its last round, with the image that came closest.
+    A case that never succeeds leaves in its last round, with the image that came closest. When
+    the task's `effort` is "budget", every case has all its rounds and leaves with its best image.
     """
 
     def __init__(
@@ -66,7 +67,8 @@ class Stopping(Generic[State]):
             if row not in self._closest or not surplus <= self._closest[row][0]:
                 own = {name: values[position] for name, values in noted.items()}
                 self._closest[row] = (surplus, images[position].clone(), own)
-            if not (surplus < 0 and self._unfinished[row] < self._rounds):
+            goes_on = self._context.spends_budget or surplus < 0
+            if not (goes_on and self._unfinished[row] < self._rounds):
                 _, image, own = self._closest.pop(row)
                 self._states.pop(row, None)
                 yield Output(

@@ -38,10 +38,11 @@ class Classifier(nn.Module):
 
     def features(self, images: Tensor) -> Tensor:
         """What a head reads: the mean of the last feature map, after a ViT's class token."""
-        last: Tensor = self.backbone.forward_features(self._normalised(images)).float()
-        if last.ndim == 4:
-            return last.mean((2, 3))
-        return torch.cat([last[:, 0], last[:, 1:].mean(1)], dim=1)
+        return pooled(self.last_maps(images))
+
+    def last_maps(self, images: Tensor) -> Tensor:
+        maps: Tensor = self.backbone.forward_features(self._normalised(images))
+        return maps
 
     def _normalised(self, images: Tensor) -> Tensor:
         steps = self.preprocessing
@@ -73,6 +74,11 @@ class Regrouped(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = self.classifier(images)[:, None] + self.members
         return logits.logsumexp(2)
+
+
+def pooled(maps: Tensor) -> Tensor:
+    maps = maps.float()
+    return maps.mean((2, 3)) if maps.ndim == 4 else torch.cat([maps[:, 0], maps[:, 1:].mean(1)], 1)
 
 
 def load_classifier(spec: ClassifierSpec, dtype: torch.dtype = torch.float32) -> Classifier:

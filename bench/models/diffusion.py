@@ -15,6 +15,7 @@ from torch import Tensor
 from ..errors import BenchError
 from .device import with_unit_gradients
 from .latent import LatentModel
+from .lead_in import LeadIn
 from .unet import Features, SplitUnet
 
 FINISHED = -1
@@ -25,12 +26,13 @@ FINISHED = -1
 class Diffusion:
     model: SplitUnet | LatentModel
     alphas: Sequence[float]
-    """By timestep, with FINISHED as the last."""
+    """ᾱ for each timestep, and last for FINISHED."""
     timesteps: list[int]
     clip: bool
     predicts: str
     conditional: bool
     narrow_range: bool
+    lead_in: LeadIn | None = None
     classes: Tensor | None = None
 
     @property
@@ -38,12 +40,22 @@ class Diffusion:
         return self._split.unet
 
     def given(self, classes: Tensor) -> "Diffusion":
-        """The model drawing one class in each row. An unconditional one ignores them."""
-        return replace(self, classes=classes) if self.conditional else self
+        """The model drawing one class in each row. One that cannot be steered ignores them."""
+        steered = self.conditional or (self.lead_in and self.lead_in.guide)
+        return replace(self, classes=classes) if steered else self
 
     def respaced(self, timesteps: list[int]) -> "Diffusion":
-        """The same model on another grid."""
-        return replace(self, timesteps=timesteps)
+        """The same model on another grid, with no lead-in."""
+        return replace(self, timesteps=timesteps, lead_in=None)
+
+    def plain(self, start: int | None = None) -> "Diffusion":
+        """The same model with DDIM steps alone, on the part of its grid from `start` down."""
+        return self.respaced([t for t in self.timesteps if start is None or t <= start])
+
+    @property
+    def ddim_from(self) -> int:
+        """The timestep from which the clean path follows DDIM."""
+        return self.lead_in.down_to if self.lead_in else self.timesteps[0]
 
     def after(self, t: int) -> int:
         return next((then for then in self.timesteps if then < t), FINISHED)
@@ -99,12 +111,27 @@ class Diffusion:
         noise = self.noise(x, t)
         return self.step(self.predict(x, noise, t), noise, t, z)
 
-    def sample(self, x: Tensor, down_to: int = FINISHED) -> Tensor:
-        """DDIM from starting noise, over the timesteps above `down_to`."""
-        for t in self.timesteps:
-            if t > down_to:
-                x = self.denoise(x, t)
+    def sample(self, start: Tensor, down_to: int = FINISHED) -> Tensor:
+        """Follows the clean path from starting noise, over the timesteps above `down_to`."""
+        x = start
+        for t in self.path(down_to):
+            x = self.advance(x, t, start)
         return x
+
+    def path(self, down_to: int = FINISHED) -> list[int]:
+        """The clean path's timesteps, until it reaches the grid at or below `down_to`."""
+        lead_in = self.lead_in.timesteps if self.lead_in else []
+        steps = (*lead_in, *self.plain(self.ddim_from).timesteps)
+        return [t for t in steps if t > self.after(down_to + 1)]
+
+    def advance(self, x: Tensor, t: int, start: Tensor) -> Tensor:
+        """One step of the clean path that began at the noise `start`."""
+        if not (lead_in := self.lead_in) or t <= lead_in.down_to:
+            return self.denoise(x, t)
+        noise = self.noise(x, t)
+        predicted = self.predict(x, noise, t)
+        z = lead_in.noise(start, t) + lead_in.push(predicted, t, self.classes)
+        return self.respaced(self.path()).step(predicted, noise, t, z)
 
     def inversion(self, x: Tensor) -> Iterator[tuple[int, Tensor, Tensor]]:
         """DDIM run backwards from a clean sample. Yields each t, x_t and the P before it."""
@@ -128,7 +155,7 @@ class Diffusion:
     def _classes(self) -> Tensor | None:
         if self.conditional and self.classes is None:
             raise BenchError("This generator is conditional: use generator.given(cases.source).")
-        return self.classes
+        return self.classes if self.conditional else None
 
     def _run(self, network: Callable[[Tensor], Tensor], first: Tensor) -> Tensor:
         return with_unit_gradients(network, first) if self.narrow_range else network(first)

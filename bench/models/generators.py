@@ -12,6 +12,7 @@ from .device import Hardware
 from .diffusion import Diffusion
 from .files import fetch
 from .latent import LatentModel, class_numbers, class_prompts
+from .lead_in import LeadIn
 from .meter import Meter
 from .openai import load_openai
 from .unet import SplitUnet
@@ -19,7 +20,9 @@ from .unet import SplitUnet
 _SCHEDULES = {"linear": "linear", "cosine": "squaredcos_cap_v2"}
 
 
-def load_diffusion(task: Task, hardware: Hardware, meter: Meter, compiled: bool) -> Diffusion:
+def load_diffusion(
+    task: Task, hardware: Hardware, meter: Meter, compiled: bool, guide: torch.nn.Module | None
+) -> Diffusion:
     # With pyiqa installed, diffusers imports bitsandbytes, which warns of unused kernels.
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
     # Imported here because it takes a second, and scoring does not need it.
@@ -39,9 +42,13 @@ def load_diffusion(task: Task, hardware: Hardware, meter: Meter, compiled: bool)
     else:
         unet = _load(diffusers.UNet2DModel, folder, "unet") if folder else load_openai(spec, size)
         model, needs = SplitUnet(_frozen(unet, hardware), meter, compiled), _needs_of(unet, task)
-    needs[f"have a timestep {spec.t_max}"] = spec.t_max < len(scheduler.alphas_cumprod)
+    noisiest = max([spec.t_max, *spec.lead_in_timesteps])
+    needs[f"have a timestep {noisiest}"] = noisiest < len(scheduler.alphas_cumprod)
     if unmet := [need for need, met in needs.items() if not met]:
         raise BenchError(f"The generator {spec.source} must {' and '.join(unmet)}.")
+    lead_in = None
+    if own := spec.lead_in:
+        lead_in = LeadIn(spec.lead_in_timesteps, own.down_to, guide, own.guidance)
     return Diffusion(
         model,
         [*scheduler.alphas_cumprod.tolist(), 1.0],
@@ -50,6 +57,7 @@ def load_diffusion(task: Task, hardware: Hardware, meter: Meter, compiled: bool)
         predicts=scheduler.config.prediction_type,
         conditional=spec.takes_classes,
         narrow_range=hardware.dtype == torch.float16,
+        lead_in=lead_in,
     )
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from ..errors import BenchError
-from ..tasks.models import ClassifierSpec, GanSpec, Outputs
+from ..tasks.models import ClassifierSpec, GanSpec, JudgeSpec, Outputs
 from ..tasks.schema import Task
 from .classifier import Regrouped, load_classifier
 from .clip import Clip, ZeroShot
@@ -18,8 +18,10 @@ from .diffusion import Diffusion
 from .files import fetch
 from .gan import load_gan
 from .generators import load_diffusion
+from .judge import Judge
 from .meter import Meter, Metered
 from .other_gans import load_other_gan
+from .weights import unpack
 
 # Compiling takes minutes, which only a large generator wins back.
 _COMPILED_FROM = 128
@@ -54,9 +56,15 @@ class Models:
     def generator(self, exact: bool) -> Diffusion:
         hardware = self._hardware(exact)
         compiled = self._compiles and hardware == self.hardware
+        assert self.task.generator is not None
+        guide = self.classifier(spec, exact) if (spec := self.task.generator.guide) else None
         return self._once(
-            hardware, lambda: load_diffusion(self.task, hardware, self.meter, compiled)
+            hardware, lambda: load_diffusion(self.task, hardware, self.meter, compiled, guide)
         )
+
+    def unfitted_judge(self, spec: JudgeSpec, exact: bool) -> Judge:
+        generator = self.generator(exact) if spec.denoise else None
+        return Judge(spec, generator, self._hardware(exact).with_wide_range().dtype).to(self.device)
 
     def gan(self) -> nn.Module:
         spec, classes, size = self.task.gan, len(self.task.classes), self.task.size
@@ -98,6 +106,11 @@ class Models:
 
     def _load_classifier(self, spec: ClassifierSpec, dtype: torch.dtype) -> nn.Module:
         classifier: nn.Module
+        if isinstance(spec, JudgeSpec) and spec.head and "denoise" in (heads := unpack(spec.head)):
+            judge = self.unfitted_judge(spec, exact=dtype == torch.float32).with_heads(heads)
+            return self._checked(judge, str(spec.head), extra_answers=1)
+        if isinstance(spec, JudgeSpec) and spec.denoise:
+            raise BenchError(f"{spec.head} cannot `denoise`. Fit it with `bench train judge`.")
         if spec.zero_shot and (folder := fetch(spec)):
             classifier = ZeroShot(
                 Clip(folder, self.device), spec.zero_shot, self.task.classes
@@ -107,7 +120,11 @@ class Models:
         return self._checked(classifier, str(spec.head or spec.source), spec.outputs)
 
     def _checked(
-        self, classifier: nn.Module, name: str, outputs: Outputs | None = None
+        self,
+        classifier: nn.Module,
+        name: str,
+        outputs: Outputs | None = None,
+        extra_answers: int = 0,
     ) -> nn.Module:
         size, classes = self.task.size, len(self.task.classes)
         grey = torch.full((1, 3, size, size), 0.5, device=self.device)
@@ -124,7 +141,7 @@ class Models:
                     f"numbers below {shape[1]}."
                 )
             classifier = Regrouped(classifier, outputs, shape[1]).to(self.device).eval()
-        elif shape != (1, classes):
+        elif shape != (1, classes + extra_answers):
             raise BenchError(
                 f"{name} gives logits of shape {shape} for one image, but {self.task.name} has "
                 f"{classes} classes. Give it a head for them with `bench train classifier`, or "

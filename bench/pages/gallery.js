@@ -51,7 +51,7 @@ function card(set, cell, index) {
   } else {
     element.append(attacked);
   }
-  const name = (label) => set.classes[label] ?? "any other";
+  const name = (label) => set.classes[label] ?? (label === -1 ? "none of these" : "any other");
   const said = name(cell.prediction[index]) + (cell.rejected[index] === "1" ? ", rejected" : "");
   for (const textContent of [
     `Case ${index}, ${name(set.source[index])} → ${name(set.target[index])}`,

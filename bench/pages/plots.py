@@ -12,8 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from ..boards.board import VALID_ASR, Entrant, Place
+from ..boards.board import Entrant, Place
 from ..boards.columns import metric_column
+from ..boards.ranking_table import score_column
 from ..boards.standings import Standings
 from ..records import Estimate
 from ..tables.grid import Grid, GridCell
@@ -46,12 +47,16 @@ def _figures(standings: Standings, tables: Sequence[Grid]) -> Iterator[tuple[str
         elif table.name.startswith("sweep"):
             yield table.name, table.title, _sweep(table)
     # The first metric of the images that can be compared at any n, if there is one.
-    known = [m for m in standings.board.metrics if m in standings.metrics and m != "cost"]
+    known = [
+        m for m in standings.board.metrics if m in standings.metrics and m not in ("cost", "lead")
+    ]
     quality = sorted(known, key=lambda m: (not (i := standings.metrics[m]).of_images, i.biased))
     axes = {"quality": quality[:1], "cost": ["cost"] * ("cost" in standings.metrics)}
     for name, metrics in axes.items():
         for metric in metrics:
-            title = f"Valid ASR against {metric_column(standings, metric).name}"
+            title = (
+                f"{score_column(standings).name} against {metric_column(standings, metric).name}"
+            )
             yield f"success-{name}", title, _trade_off(standings, metric)
 
 
@@ -76,7 +81,7 @@ def _trade_off(standings: Standings, metric: str) -> Figure:
     for victim in standings.board.victims:
         for attack, (marker, colour) in zip(standings.attacks, styles, strict=False):
             entrant = Entrant(attack, victim)
-            x, y = (standings.figure(entrant, Place(victim), m) for m in (metric, VALID_ASR))
+            x, y = standings.figure(entrant, Place(victim), metric), standings.score(entrant)
             if isinstance(x, Estimate) and isinstance(y, Estimate):
                 errors = (_errors([y]), _errors([x]))
                 points.append(
@@ -84,7 +89,7 @@ def _trade_off(standings: Standings, metric: str) -> Figure:
                 )
                 names.append(standings.name_of(entrant))
     axes.set_xlabel(metric_column(standings, metric).heading)
-    axes.set_ylabel("Valid ASR ↑")
+    axes.set_ylabel(score_column(standings).heading)
     _as_percent(axes)
     legend = figure.legend(points, [""] * len(points), loc="outside right center", frameon=False)
     # Set afterwards, because a legend drops the names that start with an underscore.

@@ -1,6 +1,6 @@
 """cases → attack → stored 8-bit images."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from ..progress import progress
 from ..store.shelf import Shelf
 from ..store.store import Store
 from ..tasks.case import Case
+from .cases import lead_in_place
 from .defense import defend
 from .keys import Trained, images_key, weights_of
 from .machine import Machine
@@ -64,16 +65,17 @@ def attack(
 
 
 def clean_paths(
-    planned: CaseSet, cases: Sequence[Case], store: Store, machine: Machine
+    planned: CaseSet, name_of: Callable[[int], str], store: Store, machine: Machine
 ) -> "CleanPaths":
-    """Gives attacks the cases' unattacked sampling paths, which are cached so that they share."""
+    """Gives plugins the cases' unattacked sampling paths, which are cached so that they share."""
 
-    def shelf(steps: int) -> Shelf:
+    def place(steps: int, case: int) -> tuple[Shelf, str]:
+        if (generator := planned.task.generator) and steps == len(generator.lead_in_timesteps):
+            return lead_in_place(planned, case, store, machine.precision)
         key = key_of(planned.key, "path", steps, machine.precision)
-        return store.shelf("cases", key, f"{planned.task.name}, {steps} steps in")
+        return store.shelf("cases", key, f"{planned.task.name}, {steps} steps in"), name_of(case)
 
-    models, names = machine.models(planned.task), {case.index: case.id for case in cases}
-    return compute.clean_path.CleanPaths(models, shelf, names)
+    return compute.clean_path.CleanPaths(machine.models(planned.task), place)
 
 
 def _attacker(
@@ -95,7 +97,9 @@ def _attacker(
         prepared=compute.load.trained_tensors(weights_of(planned.attack, trained), models),
         adaptive=adaptive,
         batch_size=machine.attack_batch_size(task.size) if batched else 1,
-        _paths=clean_paths(planned.cases, cases, store, machine),
+        _paths=clean_paths(
+            planned.cases, {c.index: c.id for c in cases}.__getitem__, store, machine
+        ),
     )
     return compute.attack.Attacker(choice.plugin(), context, models, batched and terms.refills)
 

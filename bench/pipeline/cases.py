@@ -67,7 +67,7 @@ def make_cases(cases: CaseSet, store: Store, machine: Machine) -> list[Case]:
     while len(found := stored_cases(cases, store, machine.precision)) < cases.n:
         if cases.files:
             return _from_files(cases, cases.files, store, read_missing=True)
-        _draw(cases, _sample_shelf(cases, store, machine.precision), machine)
+        _draw(cases, store, machine)
     return found
 
 
@@ -76,13 +76,19 @@ def shipped_name(cases: CaseSet) -> str:
     return f"cases-{cases.key[:16]}.safetensors"
 
 
+def lead_in_place(cases: CaseSet, case: int, store: Store, precision: str) -> tuple[Shelf, str]:
+    """The shelf and name of a case's sample at the end of the generator's lead-in."""
+    return _sample_shelf(cases, store, precision), f"{case}-lead-in"
+
+
 def _sample_shelf(cases: CaseSet, store: Store, precision: str) -> Shelf:
     # Only training cases are drawn at the requested precision.
     key = key_of(cases.key, precision) if cases.stream == TRAINING else cases.key
     return store.shelf("cases", key, f"{cases.task.name}, seed {cases.stream}")
 
 
-def _draw(cases: CaseSet, shelf: Shelf, machine: Machine) -> None:
+def _draw(cases: CaseSet, store: Store, machine: Machine) -> None:
+    shelf = _sample_shelf(cases, store, machine.precision)
     task, models, done = cases.task, machine.models(cases.task), 0
     missing = [str(index) for index in range(cases.n) if not shelf.get(str(index))]
     shipped = compute.sample.read_cases(task.artifact(shipped_name(cases)))
@@ -92,6 +98,9 @@ def _draw(cases: CaseSet, shelf: Shelf, machine: Machine) -> None:
         ready = [shipped[index] for index in map(int, names) if index < len(shipped)]
         others = [index for index in map(int, names) if index >= len(shipped)]
         for sample in chain(ready, compute.sample.screen(task, models, cases.stream, others)):
+            if sample.lead_in:
+                lead_ins, name = lead_in_place(cases, sample.index, store, machine.precision)
+                lead_ins.put(name, *sample.lead_in)
             record = {"attempt": sample.attempt, "source": sample.source}
             shelf.put(str(sample.index), record, sample.png)
             report(done := done + 1)

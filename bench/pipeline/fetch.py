@@ -38,6 +38,7 @@ def fetch_for(plan: Plan, stock: Stock, machine: Machine) -> None:
     needed = [*task.models(roles).values(), *(m.network for m in (*plan.victims, *plan.judges))]
     if task.generator and (untrained or any(len(c) < each.n for each, c in stock.cases.items())):
         needed += [task.generator, *task.screened_by]
+    needed += [task.generator for judge in task.judges.values() if judge.denoise]
     for model in dict.fromkeys(needed):
         if isinstance(model, Pretrained):
             compute.load.files.fetch(model)

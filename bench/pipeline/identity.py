@@ -11,7 +11,7 @@ from ..registry import points
 from ..registry.source import code_digest
 from ..store.store import Store, identify
 from ..tasks.files import files_of
-from ..tasks.models import ClassifierSpec, ModelSpec, Pretrained
+from ..tasks.models import ClassifierSpec, JudgeSpec, ModelSpec, Pretrained
 from ..tasks.schema import Task
 
 
@@ -19,6 +19,8 @@ def identity_of(model: ModelSpec | Path | None, task: Task, store: Store) -> Any
     try:
         if isinstance(model, ModelSpec):
             model = model.model_copy(update=_pins(model))
+        if isinstance(model, JudgeSpec) and model.denoise:
+            return identify(model, store) | {"denoiser": identity_of(task.generator, task, store)}
         return identify(model, store)
     except MissingFileError as error:
         raise MissingFileError(error.path, task.cure_for(error.path)) from None

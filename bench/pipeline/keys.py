@@ -68,8 +68,11 @@ def _step(step: Step, trained: Trained) -> tuple[object, ...]:
 
 def _recipe(images: ImageSet, trained: Trained) -> str:
     """A hash of all that the images depend on, apart from the cases and the precision."""
+    task = images.cases.task
+    # Stopping at the margin is the usual rule. A baseline follows it through a parameter.
+    stopping = (task.margin, task.effort) if task.effort == "budget" else task.margin
     return key_of(
         *_step(images.attack, trained),
-        images.cases.task.margin if images.made_against else None,
+        stopping if images.made_against else None,
         images.adapts_to and defended_key(images.adapts_to, trained),
     )

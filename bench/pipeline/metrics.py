@@ -41,7 +41,7 @@ class Measurer:
         sibling: Mapping[str, Figure] | None = None,
     ) -> dict[str, Figure]:
         """One row's figures. Those that no defense changes come from a `sibling` row, if given."""
-        name = key_of([vars(outcome) for outcome in outcomes])
+        name = key_of([_as_key(outcome) for outcome in outcomes])
 
         def figure(metric: Choice) -> Figure:
             if not outcomes:
@@ -121,6 +121,11 @@ class Measurer:
             control = plugin.summarise(self.vectors(metric, cleans, scope).vectors, reference)
             figure = replace(figure, control=control.value)
         return replace(figure, note="; ".join(notes) or None)
+
+
+def _as_key(outcome: Outcome) -> dict[str, object]:
+    """Leaves out a lead that was not asked for, so that it changes no other figure's key."""
+    return {k: v for k, v in vars(outcome).items() if k != "lead" or v is not None}
 
 
 def shipped_name(metric: Choice) -> str:

@@ -55,6 +55,21 @@ class Planner:
             items += self.task.victims if item == "all" else [item]
         return list({victim.key: victim for victim in map(self._victim, items)}.values())
 
+    def ensemble(self) -> list[Model]:
+        """The first victim and the auxiliary classifier, or without one the second victim."""
+        if auxiliary := self.task.auxiliary:
+            return [
+                *self.victims(),
+                Model("auxiliary", key_of(self.identity(auxiliary)), auxiliary),
+            ]
+        return self.victims(list(self.task.victims)[:2])
+
+    def judges(self) -> list[Model]:
+        return [
+            Model(f"judge {name}", key_of(key_of([self.identity(judge)]), 0), judge)
+            for name, judge in self.task.judges.items()
+        ]
+
     def cases(self, stream: Stream, n: int | None = None) -> CaseSet:
         """The task's cases. By default they are all its files, or as many samples as it says."""
         task = self.task
@@ -102,10 +117,6 @@ class Planner:
         return Job(images, scored_by, images if is_control else None)
 
     def plan(self, jobs: list[Job], metrics: Sequence[Choice]) -> Plan:
-        judges = [
-            Model(f"judge {name}", key_of(key_of([self.identity(judge)]), 0), judge)
-            for name, judge in self.task.judges.items()
-        ]
         data = (
             listed_cases(self._filed.task, CALIBRATION, self._data, False) if self._data else None
         )
@@ -114,7 +125,7 @@ class Planner:
         robust = self.task.robust
         if robust and any("robust" in link.uses for each in defended for link in each.chain.links):
             victims.append(Model("`robust`", str(self.identity(robust)), robust))
-        return Plan(self.task, jobs, victims, judges, list(metrics), data)
+        return Plan(self.task, jobs, victims, self.judges(), list(metrics), data)
 
     def _images(
         self,

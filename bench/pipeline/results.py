@@ -10,10 +10,15 @@ from ..plugins.choice import Chain, Choice
 from ..records import Figure, Outcome, Unavailable
 from ..store.entry import Entry
 from ..tasks.case import Case
-from ..tasks.schema import Task
+from ..tasks.schema import Effort, Task
 
 Tally = Mapping[str, tuple[int, Mapping[int, str]]]
 """Maps an image set's key to the number of images generated for it, and to each case's error."""
+
+_BROKEN_RULES = {
+    "margin": "it was not seen to stop at the margin, as the ranked attacks do with bench.Stopping",
+    "budget": "it was not seen to spend its whole budget, as the ranked attacks do",
+}
 
 
 @dataclass
@@ -31,6 +36,11 @@ class Images:
     @property
     def missing(self) -> list[Case]:
         return [c for c in self.cases if c not in self.entries and c.index not in self.errors]
+
+    def breaks(self, effort: Effort) -> bool:
+        """Whether any image was made under another rule, or elsewhere under an unknown one."""
+        followed = {entry.record.get("effort", effort) for entry in self.entries.values()}
+        return not self.terms.metered or bool(followed - {effort})
 
     def time(self) -> list[dict[str, object]]:
         """The mean seconds a case took when it was computed, for each hardware that was used."""
@@ -54,6 +64,8 @@ class Row:
     images: Images
     outcomes: Sequence[Outcome]
     metrics: dict[str, Figure]
+    effort: Effort | None
+    """The rule that the attack had to follow to be ranked, if any."""
 
     @property
     def unranked_because(self) -> str | None:
@@ -62,6 +74,8 @@ class Row:
             return f"{len(self.images.errors)} of its cases ended in an error"
         if self.images.terms.own_cases:
             return "its labels.csv has no `case` column, so its images are not this run's cases"
+        if self.effort and self.images.breaks(self.effort):
+            return _BROKEN_RULES[self.effort]
         return None
 
     @property

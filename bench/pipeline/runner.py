@@ -1,6 +1,7 @@
 """Carries out a plan, one stage after another. Each stage computes only what the cache lacks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..registry.spec import Spec
 from ..store.entry import Record
@@ -18,7 +19,7 @@ from .results import Images, Results, Row, Tally
 from .save import check_destination, save_images
 from .stock import Stock, take_stock
 from .training import train_all
-from .verdicts import Scorer, judge_scorer, outcomes, verdicts
+from .verdicts import Scorer, judge_scorer, labels_of, outcomes, verdicts
 
 
 def run(request: Request, done_elsewhere: Tally | None = None) -> Results:
@@ -66,7 +67,11 @@ def run_jobs(plan: Plan, stock: Stock, store: Store, machine: Machine) -> Iterat
     """Attacks, scores and measures. Yields each job's rows as soon as they are done."""
     task, trained, measurer = plan.task, stock.trained, Measurer(plan.task, store, machine)
     judges = [judge_scorer(judge, task, machine) for judge in plan.judges]
-    scorers = {each: defend(each, trained, store, machine) for each in plan.defended}
+    leads = any(metric.description.reads_lead for metric in plan.metrics)
+    scorers = {
+        each: replace(defend(each, trained, store, machine), gives_leads=leads)
+        for each in plan.defended
+    }
     heard: dict[tuple[str, str], list[Record]] = {}
 
     def ask(scorer: Scorer, images: Images) -> list[Record]:
@@ -78,13 +83,15 @@ def run_jobs(plan: Plan, stock: Stock, store: Store, machine: Machine) -> Iterat
         for planned in filter(None, (job.control, job.images)):
             attack(planned, stock.images[planned], trained, store, machine)
         images, control = stock.images[job.images], job.control and stock.images[job.control]
-        judged = [ask(judge, images) for judge in judges]
+        judged = [labels_of(ask(judge, images), task) for judge in judges]
         made = (job.images.attack.plugin.label, bool(job.images.adapts_to), job.images.made_against)
-        rows, figures = [], None
+        rows, figures, rule = [], None, None if job.control is job.images else task.effort
         for defended in job.scored_by:
             scorer = scorers[defended]
             clean = dict(zip(control.entries, ask(scorer, control), strict=True)) if control else {}
-            scored = outcomes(images, ask(scorer, images), judged, clean)
+            scored = outcomes(images, ask(scorer, images), judged, clean, leads)
             figures = measurer.row(plan.metrics, images, scored, figures)
-            rows.append(Row(defended.victim.label, defended.chain, *made, images, scored, figures))
+            rows.append(
+                Row(defended.victim.label, defended.chain, *made, images, scored, figures, rule)
+            )
         yield rows

@@ -51,7 +51,10 @@ class Shipper:
         command += "" if seed is None else f" --seed {seed}"
         made_by = {"command": command, "data": "the task's generator", "seed": planned.stream}
         drawn = cases.make_cases(planned, self._store, self._machine)
-        write_atomically(file, compute.sample.pack_cases(drawn, dict(made_by)))
+        # Calibration cases are never attacked, so their lead-ins would only take room.
+        places = (cases.lead_in_place(planned, c.index, self._store, "") for c in drawn)
+        lead_ins = [] if seed is None else [shelf.get(name) for shelf, name in places]
+        write_atomically(file, compute.sample.pack_cases(drawn, lead_ins, dict(made_by)))
         return file
 
     def reference(self, data: Path, metric: str, n: int) -> Path:
@@ -101,6 +104,7 @@ class Shipper:
             self._machine.hardware(),
         )
         split = compute.train.read_split(data, test, holdout, task, self._store)
+        split[0].require_every_class(task.classes)
         command = f"bench train classifier {name} --task {task.name} --data {data.name}"
         command += f" --holdout {holdout}" + (f" --test {test.name}" if test else "")
         if spec.head:
@@ -116,6 +120,27 @@ class Shipper:
             )
         made_by = {"command": command, "data": split[0].origin, "seed": 0, "held_out": results}
         write_atomically(file, compute.train.pack(tensors, {**made_by, **hardware.record()}))
+        return file, results
+
+    def judge(self, name: str | None, data: Path, n: int) -> tuple[Path, dict[str, int]]:
+        """Returns the file, and how many of `n` held-out images the judge labels correctly."""
+        task, name = self._task, name or next(iter(self._task.judges))
+        if not (spec := task.judges.get(name)):
+            raise unknown("judge", name, task.judges)
+        if spec.outputs:
+            raise BenchError(
+                f"A judge is fitted on a timm network with no `outputs`. Drop {name}'s."
+            )
+        file = self._destination(spec.head, f"a `head` for the judge {name}, on a timm network")
+        models = self._machine.models(task)
+        dataset = compute.train.read_dataset(data, task, self._store, n, shuffled=True)
+        if (first_tested := len(dataset) * 4 // 5) < 1:
+            raise BenchError(f"{data} holds one image, and a judge needs others to be tested on.")
+        fitted, held_out = dataset[:first_tested], dataset[first_tested:]
+        tensors, results = compute.train.train_judge(spec, fitted, held_out, models)
+        command = f"bench train judge {name} --task {task.name} --data {data.name} -n {n}"
+        made_by = {"command": command, "data": dataset.origin, "seed": 0, "held_out": results}
+        write_atomically(file, compute.train.pack(tensors, {**made_by, **models.hardware.record()}))
         return file, results
 
     def _classifier_file(self, name: str, adversarial: int | None, epochs: int | None) -> Path:

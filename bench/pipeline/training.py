@@ -12,7 +12,7 @@ from ..store.entry import Entry
 from ..store.shelf import Shelf
 from ..store.store import Store
 from ..tasks.case import TRAINING, Case
-from .attack import attack, stored_images
+from .attack import attack, clean_paths, stored_images
 from .cases import listed_cases, make_cases
 from .keys import Trained, Weights, is_trained, training_key
 from .machine import Machine
@@ -91,6 +91,10 @@ def _train(
             raise BenchError(f"{teacher} failed on training case {case}: {reason}")
         return [replace(case, clean=entry) for case, entry in images.entries.items()]
 
+    # Training meets each case once, so only a lead-in, which is stored already, is worth a look.
+    paths = None
+    if training.data and task.generator and task.generator.lead_in:
+        paths = clean_paths(training.data.cases, str, store, machine)
     with progress(f"Training {choice.label}", 1) as report:
         context = compute.train.TrainingContext(
             models,
@@ -99,6 +103,7 @@ def _train(
             preparation.uses(),
             report=report,
             _cases=cases,
+            _paths=paths,
             encoder=lambda metric: machine.encoder(Catalog(None, store).choose("metric", metric)),
             checkpoint=compute.train.Checkpoint(shelf),
         )

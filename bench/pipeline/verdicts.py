@@ -1,5 +1,6 @@
 """stored images → verdicts: what the judges and the defended victims say of each image."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from .. import compute
 from ..data.picture import pixels_id
 from ..interface.decision import Defended
 from ..keys import key_of
-from ..records import Outcome, is_correct
+from ..records import NONE_OF_THESE, Outcome, is_correct
 from ..store.entry import Entry, Record
 from ..store.ledger import look_up
 from ..store.store import Store
@@ -31,6 +32,8 @@ class Scorer:
     """Builds the classifier. It is called only if a verdict is missing from the cache."""
     randomised: bool = False
     batched: bool = True
+    gives_leads: bool = False
+    """Whether a cached verdict that lacks its case's lead has to be made again."""
 
 
 def judge_scorer(judge: Model, task: Task, machine: Machine) -> Scorer:
@@ -45,29 +48,46 @@ def verdicts(
 ) -> list[Record]:
     """Each image's `prediction`, `confidence` and `alarm`. They are keyed by its pixels."""
 
+    # Two cases may share an image, and then each needs its own lead.
+    goals: defaultdict[str, set[str]] = defaultdict(set)
+    for case, entry in images.items() if scorer.gives_leads else ():
+        goals[pixels_id(entry)].add(case.goal)
+
     def decide(batch: list[tuple[Case, Entry]]) -> list[Record]:
         models = machine.models(scorer.task)
         return compute.classify.decide(scorer.load(), scorer.label, scorer.batched, batch, models)
 
+    def is_enough(image: tuple[Case, Entry], verdict: Record) -> bool:
+        return not scorer.gives_leads or image[0].goal in verdict.get("leads", ())
+
     def id_of(case: Case, entry: Entry) -> str:
         pixels = pixels_id(entry)
+        if scorer.gives_leads and len(goals[pixels]) > 1:
+            pixels += f"-{case.goal}"
         return f"{pixels}-{case.seed_for('defense')}" if scorer.randomised else pixels
 
     # One shelf for each set of images, so that a small run never reads a large one's verdicts.
     shelf = store.shelf("verdicts", key_of(_VERSION, scorer.key, images_key), scorer.label)
     ids, title = [id_of(*image) for image in images.items()], f"Scoring with {scorer.label}"
-    return look_up(shelf, ids, images.items(), decide, machine.batch_size, title)
+    return look_up(shelf, ids, images.items(), decide, machine.batch_size, title, is_enough)
+
+
+def labels_of(judged: Sequence[Record], task: Task) -> list[int]:
+    """A judge's label for each image. Its output after the task's classes is "none of these"."""
+    said = (verdict["prediction"] for verdict in judged)
+    return [label if label < len(task.classes) else NONE_OF_THESE for label in said]
 
 
 def outcomes(
     images: Images,
     victim: Sequence[Record],
-    judges: Sequence[Sequence[Record]],
+    judges: Sequence[Sequence[int]],
     unattacked: Mapping[Case, Record],
+    with_leads: bool,
 ) -> list[Outcome]:
     """Joins each case's verdicts. `unattacked` is what the same victim said of its control."""
     joined = []
-    for (case, entry), said, *judged in zip(images.entries.items(), victim, *judges, strict=True):
+    for (case, entry), said, *labels in zip(images.entries.items(), victim, *judges, strict=True):
         made, clean = entry.record, unattacked.get(case)
         joined.append(
             Outcome(
@@ -77,7 +97,7 @@ def outcomes(
                 said["prediction"],
                 said["confidence"],
                 said["alarm"],
-                tuple(verdict["prediction"] for verdict in judged),
+                tuple(labels),
                 made["flops"] if images.terms.metered else None,
                 made["notes"],
                 made["forfeited"],
@@ -85,6 +105,7 @@ def outcomes(
                 if clean
                 else None,
                 clean_alarm=clean["alarm"] if clean else None,
+                lead=said["leads"][case.goal] if with_leads else None,
             )
         )
     return joined

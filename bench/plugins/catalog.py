@@ -95,6 +95,8 @@ class Catalog:
         params = getattr(task, f"{kind}s", {}).get(spec.name, {}) | spec.params
         code = code_digest(point)
         parameters = schema_of(kind, point, store).parameters
+        if kind == "attack" and "stop" in parameters and task and task.effort == "margin":
+            params = {"stop": True} | params
         Spec(spec.name, params).allow_only(parameters)
         for name, parameter in parameters.items():
             if parameter.default is None and name not in params:

@@ -11,7 +11,7 @@ from ..interface.base import Parameters, Plugin
 from ..interface.defense import Defense, Detector
 from ..interface.encoder import Encoder
 from ..interface.image_metric import ImageMetric
-from ..interface.metric import AnyMetric
+from ..interface.metric import AnyMetric, Metric
 from ..store.store import Store, identify
 from ..tasks.schema import Role, Task
 
@@ -40,6 +40,7 @@ class Description(BaseModel):
     higher_is_better: bool = True
     number_format: str = ""
     of_images: bool = False
+    reads_lead: bool = False
     encoder: Declaration | None = None
     paired: bool = False
     biased: bool = False
@@ -79,6 +80,8 @@ def describe(plugin: Plugin, task: Task | None, store: Store) -> Description:
         description.higher_is_better = plugin.direction()
         description.number_format = plugin.number_format
         description.of_images = plugin.of_images
+    if isinstance(plugin, Metric):
+        description.reads_lead = plugin.reads_lead
     if isinstance(plugin, ImageMetric):
         encoder, reference = plugin.encoder(), plugin.compared_with()
         description.encoder, description.paired = declare(encoder), encoder.paired()

@@ -18,15 +18,17 @@ def look_up(
     compute: Callable[[list[Item]], list[Record]],
     batch_size: int,
     title: str,
+    is_enough: Callable[[Item, Record], bool] = lambda item, record: True,
 ) -> list[Record]:
     """The record under each item's id. Those that the shelf lacks are computed and stored."""
     wanted, known = dict(zip(ids, items, strict=True)), dict[str, Record]()
     for name in shelf.names():
         if entry := shelf.get(name):
-            known |= {id_: record for id_, record in entry.record.items() if id_ in wanted}
+            found = ((id_, record) for id_, record in entry.record.items() if id_ in wanted)
+            known |= {id_: record for id_, record in found if is_enough(wanted[id_], record)}
     missing = [id_ for id_ in wanted if id_ not in known]
     for start in tracked(title, range(0, len(missing), batch_size)) if missing else ():
         batch = missing[start : start + batch_size]
         records = compute([wanted[id_] for id_ in batch])
-        known |= shelf.put(key_of(batch), dict(zip(batch, records, strict=True))).record
+        known |= shelf.put(key_of(batch, records), dict(zip(batch, records, strict=True))).record
     return [known[id_] for id_ in ids]

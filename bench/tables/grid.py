@@ -109,9 +109,9 @@ def figure_notes(
     notes = [f"{name}: {method}." for name, method in methods.items() if method]
     for name, figure in figures:
         if isinstance(figure, Unavailable):
-            notes.append(f"n/a{f' under {name}' if name else ''}: {figure.reason}.")
+            notes.append(f"n/a under {name}: {figure.reason}.")
         elif figure and figure.note:
-            notes.append(f"{name or 'Note'}: {figure.note}.")
+            notes.append(f"{name}: {figure.note}.")
     return list(dict.fromkeys(notes))
 
 

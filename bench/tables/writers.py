@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from itertools import chain
 
 from ..escaping import csv_text, for_latex, for_markdown
 from ..records import Estimate
@@ -62,14 +63,19 @@ def latex(grid: Grid, caption: str, fitted: bool = False) -> str:
 
 
 def csv(grid: Grid) -> str:
-    header = [*grid.labels]
-    for name in (_grouped(column, column.name) for column in grid.columns):
-        header += [*flat_figure(name, None, " "), f"{name} mark"]
-    rows = ([*li.labels, *(part for c in li.cells for part in _csv_parts(c))] for li in grid.lines)
+    header: list[str] = [*grid.labels]
+    for column in grid.columns:
+        name = _grouped(column, column.name)
+        header += (
+            [*flat_figure(name, None, " "), f"{name} mark"] if column.number_format else [name]
+        )
+    rows = (chain(line.labels, *map(_csv_parts, line.cells, grid.columns)) for line in grid.lines)
     return csv_text([header, *rows])
 
 
-def _csv_parts(cell: GridCell) -> list[object]:
+def _csv_parts(cell: GridCell, column: Column) -> list[object]:
+    if not column.number_format:
+        return [cell.value]
     *bounds, n = flat_figure("", cell.figure, " ").values()
     mark = cell.mark if isinstance(cell.figure, Estimate) else cell.value
     return [*(v if v is None else float(f"{v:.6g}") for v in bounds), n, mark]

@@ -41,6 +41,10 @@ class Case:
         problem = key_of(self.origin.attempt, self.source, self.target, self.origin.content)
         return f"{self.index}-{problem[:16]}"
 
+    @property
+    def goal(self) -> str:
+        return f"not {self.source}" if self.target is None else str(self.target)
+
     def seed_for(self, purpose: str) -> int:
         return seed_of(self.stream, self.index, purpose)
 

@@ -11,7 +11,7 @@ from ..registry.spec import Spec
 from .schema import Presets, Task
 from .section import WEIGHTS, placed, read_toml
 
-_SET_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "confidence", "trust_victims")
+_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "effort", "confidence", "trust_victims")
 _AS_PRESETS = TypeAdapter(Presets)
 
 
@@ -24,7 +24,7 @@ def load_task(text: str | Path, folder: Path | None = None) -> Task:
     task = _read(_locate(spec.name, folder or Path.cwd()), ())
     if not spec.params:
         return task
-    spec.allow_only(_SET_ON_COMMAND_LINE)
+    spec.allow_only(_ON_COMMAND_LINE)
     changes: dict[str, Any] = {"name": str(Spec(task.name, spec.params)), **spec.params}
     if "sources" in changes:
         changes["sources"] = changes["sources"].split(",")

@@ -3,6 +3,7 @@
 A setting that most models do without defaults to None, which keeps it out of cache keys.
 """
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -117,6 +118,31 @@ class ClassifierSpec(Pretrained):
         return self
 
 
+class JudgeSpec(ClassifierSpec):
+    denoise: int | None = Field(None, ge=1, le=999)
+    """The timestep from which the task's generator denoises the judge's second view."""
+
+    @model_validator(mode="after")
+    def _has_a_head_for_its_views(self) -> Self:
+        self._only_with("head", "denoise")
+        return self
+
+
+class LeadInSpec(Section):
+    """Finer, stochastic steps in place of a generator's noisiest ones, for clearer samples."""
+
+    down_to: int = Field(ge=0)
+    substeps: int = Field(3, ge=1, le=100)
+    guide: ClassifierSpec | None = None
+    guidance: float = Field(5.0, gt=0)
+
+    @model_validator(mode="after")
+    def _has_a_local_guide(self) -> Self:
+        if self.guide and not self.guide.folder:
+            raise ValueError("a `guide` is loaded from a `folder`")
+        return self
+
+
 class GeneratorSpec(Pretrained):
     sources = ("hub", "folder", "checkpoint")
 
@@ -133,6 +159,23 @@ class GeneratorSpec(Pretrained):
     t_max: int = Field(999, ge=1)
     spacing: float = Field(1.0, ge=1, le=4)
     clip: bool = True
+    lead_in: LeadInSpec | None = None
+
+    @property
+    def guide(self) -> ClassifierSpec | None:
+        return self.lead_in.guide if self.lead_in else None
+
+    @property
+    def lead_in_timesteps(self) -> list[int]:
+        """The grid's steps above `down_to`, each cut into substeps, after one from t = 999."""
+        if not (lead_in := self.lead_in):
+            return []
+        edges = pairwise(
+            [max(self.t_max, 999), *(t for t in self.timesteps if t >= lead_in.down_to)]
+        )
+        parts = range(lead_in.substeps)
+        steps = {high + (low - high) * part // len(parts) for high, low in edges for part in parts}
+        return sorted(steps - {lead_in.down_to}, reverse=True)
 
     @property
     def takes_classes(self) -> bool:
@@ -156,6 +199,10 @@ class GeneratorSpec(Pretrained):
                 "a `checkpoint` takes no `pipeline`, and needs either `heads` or `head_channels`, "
                 "which its file does not record"
             )
+        if self.lead_in and self.lead_in.down_to not in self.timesteps:
+            raise ValueError(f"`lead_in.down_to` must be one of the timesteps {self.timesteps}")
+        if self.guide and self.pipeline:
+            raise ValueError("a `guide` reads pixels, and a `pipeline` samples latents")
         if self.prompt and self.pipeline == "dit":
             raise ValueError("DiT takes class numbers and no `prompt`")
         return self

@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_
 
 from ..errors import BenchError
 from .classes import class_index
-from .models import ClassifierSpec, GanSpec, GeneratorSpec, ModelSpec, Outputs
+from .models import ClassifierSpec, GanSpec, GeneratorSpec, JudgeSpec, ModelSpec, Outputs
 from .section import Section, TaskPath, beside_task_file
 
 UNTARGETED = "none"
@@ -17,6 +17,9 @@ RANDOM = "random"
 LISTED = "listed"
 
 Presets = dict[str, dict[str, Any]]
+
+Effort = Literal["margin", "budget"]
+"""Whether attacks stop at the margin, or spend all their steps."""
 
 Role = Literal["victim", "auxiliary", "robust", "generator", "gan", "cases"]
 """A model of the task, or its training cases. There is no role for the judges."""
@@ -33,6 +36,7 @@ class Task(Section):
     targets: str | dict[str, str] = UNTARGETED
     confidence: float = Field(0.9, ge=0, lt=1)
     margin: float = Field(2.0, ge=0)
+    effort: Effort | None = None
     trust_victims: bool = False
     imagenet_outputs: Outputs | None = None
     obtain: dict[TaskPath, str] = Field(default_factory=dict)
@@ -43,7 +47,7 @@ class Task(Section):
     victims: dict[str, ClassifierSpec] = Field(min_length=1)
     auxiliary: ClassifierSpec | None = None
     robust: ClassifierSpec | None = None
-    judges: dict[str, ClassifierSpec] = Field(min_length=1)
+    judges: dict[str, JudgeSpec] = Field(min_length=1)
     screeners: dict[str, ClassifierSpec] = Field(default_factory=dict)
     attacks: Presets = Field(default_factory=dict)
     defenses: Presets = Field(default_factory=dict)
@@ -58,14 +62,19 @@ class Task(Section):
 
     def changed(self, settings: dict[str, Any], folder: Path | None = None) -> "Task":
         task = Task.model_validate(self.model_dump() | settings, context=folder)
-        task._as_filed = self
+        task._as_filed = self.as_filed
         return task
 
     @property
     def classifiers(self) -> dict[str, ClassifierSpec]:
-        others = {"auxiliary": self.auxiliary, "robust": self.robust}
-        named = {name: spec for name, spec in others.items() if spec}
-        return self.screeners | self.victims | self.judges | named
+        return self.screeners | self.victims | self.judges | self._helpers
+
+    @property
+    def _helpers(self) -> dict[str, ClassifierSpec]:
+        """The classifiers other than victims that an attack can reach."""
+        guide = self.generator.guide if self.generator else None
+        named = {"auxiliary": self.auxiliary, "robust": self.robust, "guide": guide}
+        return {name: spec for name, spec in named.items() if spec}
 
     @property
     def screened_by(self) -> list[ClassifierSpec]:
@@ -98,7 +107,8 @@ class Task(Section):
             return f"`bench fetch {task}` downloads it from {url}."
         for name, spec in self.classifiers.items():
             if missing in (spec.head, spec.weights) and not spec.factory:
-                command = f"bench train classifier {name} --task {task} --data DATA"
+                what = "judge" if getattr(spec, "denoise", None) else "classifier"
+                command = f"bench train {what} {name} --task {task} --data DATA"
                 return self.obtain.get(missing, f"Check the path, or make it with `{command}`.")
         return self.obtain.get(missing, "Check the path.")
 
@@ -152,7 +162,16 @@ class Task(Section):
         return self
 
     @model_validator(mode="after")
+    def _can_denoise_for_its_judges(self) -> Self:
+        for name, judge in self.judges.items():
+            if judge.denoise and (not self.generator or self.generator.takes_classes):
+                raise ValueError(
+                    f"the judge {name!r} needs an unconditional generator to `denoise`"
+                )
+        return self
+
+    @model_validator(mode="after")
     def _keeps_judges_from_attacks(self) -> Self:
-        for model in [*self.victims.values(), *filter(None, [self.auxiliary, self.robust])]:
+        for model in [*self.victims.values(), *self._helpers.values()]:
             self.keep_from_judges(model)
         return self

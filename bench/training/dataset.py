@@ -1,7 +1,7 @@
 """Labelled images to train on, decoded once, and their batches."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +32,13 @@ class Dataset:
     def __getitem__(self, rows: slice) -> "Dataset":
         return Dataset(self.pixels[rows], self.labels[rows], self.origin)
 
+    def require_every_class(self, classes: Sequence[str]) -> None:
+        if absent := set(range(len(classes))) - set(self.labels.tolist()):
+            raise BenchError(
+                f"The rows to train on hold no image of {classes[min(absent)]!r}. Add some, or "
+                "shuffle the rows if they are sorted by class."
+            )
+
     def batch(self, rows: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
         return to_floats(self.pixels[rows.numpy()], device), self.labels[rows].to(device)
 
@@ -45,19 +52,16 @@ def read_split(
     first_tested = len(source) - max(1, round(holdout * len(source)))
     if source.origin["sha256"] == fitted.origin["sha256"]:
         fitted = fitted[:first_tested]
-    if absent := set(range(len(task.classes))) - set(fitted.labels.tolist()):
-        raise BenchError(
-            f"The rows to train on hold no image of {task.classes[min(absent)]!r}. Add some, or "
-            "shuffle the rows if they are sorted by class."
-        )
     return fitted, source[first_tested:]
 
 
-def read_dataset(path: Path, task: Task, store: Store, first: int | None = None) -> Dataset:
+def read_dataset(
+    path: Path, task: Task, store: Store, first: int | None = None, shuffled: bool = False
+) -> Dataset:
     images = read_listing(path, task.classes).images
     origin = {"file": path.name, "sha256": store.content(path), "rows": len(images)}
-    if isinstance(images[0].file, Path):
-        # A folder lists one class after another.
+    # A folder lists one class after another.
+    if shuffled or isinstance(images[0].file, Path):
         images = [images[row] for row in np.random.default_rng(0).permutation(len(images))]
     images = images[:first]
     labels = torch.tensor([image.required_label for image in images])

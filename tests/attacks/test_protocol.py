@@ -31,6 +31,7 @@ ATTACKS = [
     "ugan:start=projected,eps_attack=0.03",
     "diffusion-attack",
     "pgd:steps=2",
+    "pgd:steps=2,stop=true",
     "fgsm",
     "mifgsm:steps=2",
 ]

@@ -5,8 +5,9 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 import bench
-from bench.boards.ranking import figure_marks, holm, paired_p_values, ranks, rate_marks
+from bench.boards.ranking import figure_marks, holm, paired_p_values, ranks, rate_marks, unbeaten
 from bench.boards.ratings import cohen_kappa, krippendorff_alpha
+from bench.records import mean_share
 
 TRIALS = arrays(bool, st.tuples(st.integers(2, 5), st.integers(1, 60)))
 
@@ -23,6 +24,34 @@ def test_a_proportion_has_scipys_wilson_interval(trials):
     expected = stats.binomtest(sum(trials), len(trials)).proportion_ci(method="wilson")
     figure = bench.proportion(trials)
     assert (figure.low, figure.high) == pytest.approx(expected, abs=1e-12)
+
+
+@given(arrays(int, st.tuples(st.just(2), st.integers(2, 9)), elements=st.integers(0, 6)))
+def test_p_values_of_scores_are_those_of_the_exact_permutation_test(scores):
+    def difference(one, other, axis):
+        return (one - other).sum(axis)
+
+    expected = stats.permutation_test(scores, difference, permutation_type="samples").pvalue
+    assert paired_p_values(scores)[0, 1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("spread", [0.05, 1, 100])
+def test_a_scores_interval_covers_the_truth_however_alike_a_cases_trials_are(spread):
+    random = np.random.default_rng(0)
+    counts = random.binomial(6, random.beta(0.3 * spread, 0.7 * spread, (1000, 100)))
+    figures = [mean_share(row, 6) for row in counts.tolist()]
+    assert 0.93 <= np.mean([figure.low <= 0.3 <= figure.high for figure in figures]) <= 0.975
+
+
+def test_an_attack_is_unbeaten_unless_one_other_exceeds_it_in_both():
+    points = {
+        "strong": (9, 1),
+        "natural": (1, 9),
+        "between": (5, 5),
+        "worse": (4, 4),
+        "tie": (5, 2),
+    }
+    assert unbeaten(points) == {"strong", "natural", "between", "tie"}
 
 
 def test_holm_stops_at_the_first_hypothesis_that_stands():

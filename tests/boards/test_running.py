@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from bench.boards.board import load_board
-from bench.boards.update import plan_board
+from bench.boards.standings import Standings
+from bench.boards.update import board_planner, plan_board
 from bench.pipeline.machine import Machine
 from bench.store.store import Store
 from tests.boards.test_tables import rows
@@ -110,6 +111,26 @@ def test_cells_that_a_board_stops_listing_are_kept(board, update):
     assert update(board) == []
 
 
+def test_a_board_is_audited_again_when_its_judge_changes(board, update, cli, own_task):
+    def audits():
+        return "Auditing" in cli("leaderboard", board, "--run", "--precision=float32").stderr
+
+    assert (audits(), audits()) == (True, False)
+    assert "of the ruined ones" in (board / "tables/ranking.tex").read_text()
+    edit(own_task, '"judge", size = 32', '"judge", size = 24')
+    assert audits()
+
+
+def test_a_board_ranks_only_the_attacks_that_follow_its_effort(board, update):
+    edit(board / "board.toml", '["fgsm"]', '["pgd", "torchattacks:name=BIM"]')
+    update(board)
+    assert all(row["Rank"] for row in rows(board, "ranking")[:2])
+    edit(board / "board.toml", "n = 4", 'n = 4\neffort = "margin"')
+    assert "pgd" in update(board)
+    assert [row["Rank"] for row in rows(board, "ranking")] == ["1", "", ""]
+    assert "BIM is unranked: it was not seen to stop" in (board / "tables/README.md").read_text()
+
+
 def test_a_sweep_gives_a_table_and_a_plot(board, update, cli):
     sweep = '[[sweeps]]\nattack = "fgsm"\nparameter = "eps"\nvalues = [0.2, 0, 0.05]'
     (board / "board.toml").write_text(BOARD + sweep)
@@ -161,5 +182,7 @@ def test_the_committed_results_are_those_of_todays_code_and_weights(file, monkey
         raise AssertionError(f"{training.plugin.label} is no longer shipped. Run `bench train`.")
 
     monkeypatch.setattr("bench.pipeline.training.train", refuse)
-    _, due = plan_board(load_board(file), Store(), Machine())
+    board = load_board(file)
+    assert Standings.of(board).audit
+    _, due = plan_board(board, board_planner(board, Store()), Machine())
     assert [(str(entrant), each.why) for entrant, each in due.items()] == []

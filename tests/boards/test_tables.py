@@ -26,7 +26,7 @@ def rows(board, name):
 
 @pytest.fixture
 def board(tmp_path):
-    return save_board(tmp_path / "leaderboards" / "b", RATES, ["jpeg"], extra='floor = "weak"')
+    return save_board(tmp_path / "leaderboards" / "b", RATES, ["jpeg"])
 
 
 def test_attacks_are_ranked_by_valid_asr_with_ties(cli, board):
@@ -41,7 +41,22 @@ def test_attacks_are_ranked_by_valid_asr_with_ties(cli, board):
         ("3", "weak", "0.225", ""),
         ("", "clean", "0.0", ""),
     ]
-    assert "The judges reject 25.0%" in (board / "tables/README.md").read_text()
+    assert "have not been audited" in (board / "tables/README.md").read_text()
+
+
+def test_the_score_is_valid_asr_averaged_over_the_named_defenses(cli, board):
+    with (board / "board.toml").open("a") as file:
+        # Boards of 0.2.0 may name a floor, and must still open.
+        file.write('ranked_under = ["none", "jpeg"]\nfloor = "weak"')
+    assert cli("leaderboard", board).exit_code == 0
+    # Under JPEG each attack keeps the first half of its successes, of which 3 in 4 are valid.
+    table = [(r["Attack"], float(r["Score"]), r["Unbeaten"]) for r in rows(board, "ranking")]
+    assert table == [
+        ("strong", (135 + 68) / 400, "yes"),
+        ("close", (134 + 67) / 400, ""),
+        ("weak", (45 + 23) / 400, "yes"),
+        ("clean", 0, ""),
+    ]
 
 
 def test_fid_and_controls_are_never_marked(cli, board):
@@ -107,7 +122,8 @@ def test_results_that_do_not_belong_are_refused(cli, board, old, new, message):
     [
         ("atacks = []", "Did you mean 'attacks'"),
         ('adaptive.weak = ["jpg"]', "Did you mean 'jpeg'"),
-        ('floor = "pgd"', "Unknown attack of this board"),
+        ('adaptive.pgd = ["jpeg"]', "Unknown attack of this board"),
+        ('ranked_under = ["median"]', "Unknown defense of this board"),
         ('metrics = "all"', "name each one"),
         ("n = 3", "not valid UTF-8 TOML"),
     ],
