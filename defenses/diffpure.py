@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from bench import Context, Defended, Defense, Role, Task, UnsupportedError, to_image, to_sample
 
@@ -45,7 +46,8 @@ class DiffPure(Defense):
             noise = context.randn(images, self.steps + 1)
             x = generator.diffuse(to_sample(images), timesteps[0], noise[0])
             for t, z in zip(timesteps, noise[1:], strict=True):
-                x = generator.denoise(x, t, z)
+                # Recomputed on the way back, since 100 steps at 256 px would hold over 100 GB.
+                x = checkpoint(generator.denoise, x, t, z, use_reentrant=False)
             return to_image(x)
 
         return lambda images: classifier(purified(images))

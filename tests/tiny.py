@@ -60,6 +60,10 @@ radius = 3.0
 steps = 3
 passes = 2
 
+[attacks.auto]
+steps = 3
+queries = 4
+
 [attacks.ugan]
 steps = 4
 restarts = 1
@@ -79,6 +83,9 @@ kid.weights = "./second"
 
 [defenses.diffpure]
 steps = 2
+
+[defenses.smoothing]
+votes = 3
 
 [defenses.srnet]
 attacks = ["fgsm"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..pipeline.plan import WORST_CASE
 from ..records import Estimate
 from ..tables.grid import Column, GridCell, Line, Mark, figure_notes, pivot
 from .board import RATES, Entrant, Place
@@ -55,7 +56,11 @@ def block(
     marked: bool = True,
 ) -> list[Line]:
     """`rows` maps each attack to the labels of its line. Only ranked attacks are marked."""
-    rivals = [attack for attack in rows if attack not in {*standings.controls, *standings.unranked}]
+    rivals = [
+        attack
+        for attack in rows
+        if attack not in {*standings.controls, *standings.unranked, WORST_CASE}
+    ]
     marks = {question: _marks(standings, question, rivals) for question in questions if marked}
 
     def cell(attack: str, question: Question) -> GridCell:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..pipeline.plan import CONTROL
+from ..pipeline.plan import CONTROL, WORST_CASE
 from ..records import Estimate
 from ..tables.audit import audit_grid
 from ..tables.grid import Grid
@@ -20,6 +20,7 @@ from .columns import (
     victim_label,
 )
 from .ranking_table import ranking
+from .robustness_table import failure_notes, robustness
 from .standings import Standings
 
 
@@ -28,6 +29,7 @@ def tables(standings: Standings) -> Iterator[Grid]:
     yield ranking(standings)
     yield quality(standings)
     if len(board.columns) > 1:
+        yield robustness(standings)
         yield by_defense(standings, "defenses", ASR)
         yield by_defense(standings, "defenses-valid", VALID_ASR)
     yield from detectors(standings)
@@ -75,6 +77,8 @@ def by_defense(standings: Standings, name: str, rate: str, adaptive: bool = Fals
         )
         attacks = board.adaptive if adaptive else _everyone(standings)
         rows = {attack: [*first, board.name_of(attack)] for attack in attacks}
+        if len(standings.attacks) > 1:
+            rows[WORST_CASE] = [*first, "Worst case"]
         lines = block(standings, rows, [Question(rate, victim, p, adaptive) for p in places])
         rows = {CONTROL: [*first, "Accuracy on clean images"]}
         blocks.append(
@@ -84,6 +88,8 @@ def by_defense(standings: Standings, name: str, rate: str, adaptive: bool = Fals
     title = f"{metric_column(standings, rate).name} {aware}{against(standings)}"
     columns = [rate_column(board.name_of(defense)) for defense in defenses]
     notes = [sample_note(board.n), TIES, *_defense_remarks(standings, defenses)]
+    notes += ["The worst case counts every attack, adaptive or not."] * (len(standings.attacks) > 1)
+    notes += failure_notes(standings) if adaptive else []
     return Grid(title, [*victim_label(standings), "Attack"], columns, blocks, notes, name)
 
 

@@ -14,7 +14,7 @@ from .layouts import tables
 from .standings import Standings
 
 _OURS = re.compile(
-    r"(ranking|quality|detectors|(defenses|adaptive)(-valid)?|sweep-\d+|human|raters|judges)\.(csv|tex)"
+    r"(ranking|robustness|quality|detectors|(defenses|adaptive)(-valid)?|sweep-\d+|human|raters|judges)\.(csv|tex)"
 )
 
 

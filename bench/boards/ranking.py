@@ -1,5 +1,6 @@
 """Which attacks differ by more than chance on the same cases."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -56,6 +57,14 @@ def beats(trials: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
 def ranks(trials: Sequence[Sequence[int]]) -> list[int]:
     """One more than the number of attacks that beat each."""
     return (1 + beats(trials).sum(0)).tolist() if trials else []
+
+
+def places(scores: Mapping[str, Sequence[int]]) -> dict[str, str]:
+    """Maps the names, from best to worst, to their ranks. `2=` is a rank that is shared."""
+    rank_of = dict(zip(scores, ranks(list(scores.values())), strict=True))
+    shared = Counter(rank_of.values())
+    ordered = sorted(scores, key=lambda name: (rank_of[name], -sum(scores[name])))
+    return {name: f"{rank_of[name]}{'=' * (shared[rank_of[name]] > 1)}" for name in ordered}
 
 
 def rate_marks(trials: Sequence[Sequence[int]]) -> list[Mark | None]:

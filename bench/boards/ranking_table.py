@@ -1,6 +1,5 @@
 """A board's first table: its attacks in order, with their realism beside their success."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from ..pipeline.plan import UNDEFENDED
@@ -19,7 +18,7 @@ from .columns import (
     unpaired_notes,
     victim_label,
 )
-from .ranking import ranks, rate_marks, unbeaten
+from .ranking import places, rate_marks, unbeaten
 from .result import joint_protocol
 from .standings import RATE, Standings
 
@@ -37,9 +36,10 @@ def ranking(standings: Standings) -> Grid:
     metrics = [*[VALID_ASR] * averaged, ASR, *optional]
     blocks, notes = [], []
     for victim in board.victims:
-        places = _places(standings, victim)
+        ranked = places(_scores(standings, victim))
+        ranked |= {a: "" for a in (*standings.attacks, *standings.controls) if a not in ranked}
         rows = {
-            a: [*victim_label(standings, victim), r, board.name_of(a)] for a, r in places.items()
+            a: [*victim_label(standings, victim), r, board.name_of(a)] for a, r in ranked.items()
         }
         lines = block(standings, rows, [Question(m, victim, Place(victim)) for m in metrics])
         notes += metric_notes(standings, metrics, lines)
@@ -75,16 +75,6 @@ def _scores(standings: Standings, victim: str) -> dict[str, list[int]]:
     """Maps each attack that can be ranked to its score on each case."""
     ranked = (attack for attack in standings.attacks if attack not in standings.unranked)
     return {a: scores for a in ranked if (scores := standings.scores(Entrant(a, victim)))}
-
-
-def _places(standings: Standings, victim: str) -> dict[str, str]:
-    """Maps the attacks, from best to worst, to their ranks. `2=` is a rank that is shared."""
-    scores = _scores(standings, victim)
-    rank_of = dict(zip(scores, ranks(list(scores.values())), strict=True))
-    shared = Counter(rank_of.values())
-    ordered = sorted(scores, key=lambda attack: (rank_of[attack], -sum(scores[attack])))
-    ranked = {a: f"{rank_of[a]}{'=' * (shared[rank_of[a]] > 1)}" for a in ordered}
-    return ranked | {a: "" for a in (*standings.attacks, *standings.controls) if a not in ranked}
 
 
 def _score_cells(standings: Standings, victim: str) -> dict[str, GridCell]:

@@ -54,6 +54,7 @@ def record(
                 victim=row.victim,
                 defense=row.defense.label,
                 remarks=row.defense_remarks,
+                signs=row.signs,
                 prediction=[outcome.prediction for outcome in row.outcomes],
                 rejected=bits(outcome.rejected for outcome in row.outcomes),
                 success=bits(outcome.success for outcome in row.outcomes),

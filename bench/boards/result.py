@@ -42,6 +42,7 @@ class Cell(Stored):
     victim: str
     defense: str
     remarks: list[str]
+    signs: list[str] = []
     prediction: list[int]
     rejected: Bits
     success: Bits

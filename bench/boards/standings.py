@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from ..errors import BenchError
 from ..pipeline.audit import Audit
-from ..pipeline.plan import CONTROL
+from ..pipeline.plan import CONTROL, WORST_CASE
 from ..records import Estimate, Figure, mean_share, proportion
 from .audits import read_audit
 from .board import ASR, RATES, VALID_ASR, Board, Entrant, Place
@@ -76,8 +76,16 @@ class Standings:
             name += f", adaptive to {self.board.name_of(entrant.adaptive_to)}"
         return name
 
+    def attackers(self, place: Place) -> list[Entrant]:
+        """The board's attacks, plain or adaptive, whose images were scored at a place."""
+        scored = (entrant for entrant, result in self.results.items() if result.cell(place))
+        return [entrant for entrant in scored if entrant.attack in self.attacks]
+
     def trials(self, entrant: Entrant, place: Place, rate: str) -> list[bool] | None:
         """Whether each case counts towards one of the two rates."""
+        if entrant.attack == WORST_CASE:
+            attempts = (self.trials(each, place, rate) for each in self.attackers(place))
+            return list(map(any, zip(*filter(None, attempts), strict=True))) or None
         trials = result.trials(place) if (result := self.results.get(entrant)) else []
         return [t.valid_success if rate == VALID_ASR else t.success for t in trials] or None
 

@@ -1,13 +1,14 @@
 """Computes the results that a board lacks, or holds under another protocol."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..data.images import read_image
 from ..errors import BenchError
 from ..keys import key_of
 from ..pipeline.audit import audit
 from ..pipeline.cases import make_cases
+from ..pipeline.keys import ADAPTIVE_VERSION
 from ..pipeline.machine import Machine
 from ..pipeline.plan import Job, Plan, trainings_of
 from ..pipeline.planner import Planner
@@ -98,6 +99,7 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
     shared = shared_protocol(board, planner, key_of(cases.key, ids), metrics)
 
     stored, due, waiting = stored_results(board), dict[Entrant, Due](), list(board.grid.items())
+    controls: set[str] = set()
     for entrant, places in waiting:
         scored_by, protocol = [defended[place] for place in places], dict(shared)
         for each in scored_by:
@@ -115,12 +117,15 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
                 f"{attack.label} is not made from the board's cases, so it cannot be ranked. Give "
                 "its labels.csv a `case` column."
             )
+        attack = replace(attack, is_control=entrant.attack in controls)
         against = scored_by[0] if entrant.adaptive_to else None
         job = planner.job(attack, cases, victims[entrant.victim], scored_by, against)
         protocol |= attack_protocol(job.images.attack)
+        protocol |= {"adaptive": ADAPTIVE_VERSION} if against else {}
         if why := _why_due(stored.get(entrant), protocol, places, board):
             due[entrant] = Due(why, job, protocol)
         control = Entrant((job.control or job.images).attack.plugin.label, entrant.victim)
+        controls |= {control.attack} if job.control else set()
         if not entrant.adaptive_to and control not in dict(waiting):
             waiting.append((control, places))
     return planner.plan([each.job for each in due.values()], metrics), due
@@ -131,8 +136,8 @@ def _why_due(
 ) -> str:
     if stored is None:
         return "it has no results"
-    # A result that names no effort was made under none.
-    if changed := differences(protocol, {"effort": None} | stored.protocol):
+    # Results of 0.2.0 name neither.
+    if changed := differences(protocol, {"effort": None, "adaptive": 1} | stored.protocol):
         return f"{changed[0]!r} has changed"
     for place in places:
         if not (cell := stored.cell(place)) or {*board.stored_metrics} - cell.figures.keys():

@@ -8,7 +8,7 @@ from torch import Tensor
 from ..compute.classify import decide
 from ..interface.batch import Batch
 from ..pipeline.defense import DefendedScorer, defend
-from ..pipeline.plan import trainings_of
+from ..pipeline.plan import DefendedVictim, trainings_of
 from ..pipeline.training import train_all
 from ..plugins.choice import Chain
 from ..store.entry import Record
@@ -47,11 +47,26 @@ class DefenseChecks(Subject):
         (gradient,) = torch.autograd.grad(logits[:, 0].sum(), images)
         require(gradient.isfinite().all() and gradient.any(), f"It is zero or NaN. {cure}")
 
+    def check_unbounded(self) -> None:
+        """falls to an attack that may change the image without limit"""
+        planner, defended = self.planner, self._defended
+        attack = planner.catalog.choose("attack", "auto:eps=1,steps=30,queries=300")
+        job = planner.job(attack, self.case_set, self.victim, [defended], defended)
+        standing = sum(not outcome.success for outcome in self.row_of(job).outcomes)
+        require(
+            not standing,
+            f"{standing} of {len(self.cases)} cases resist it, though any image is allowed. The "
+            "defense misleads attacks, and would look robust. Give it a more faithful stand_in().",
+        )
+
+    @cached_property
+    def _defended(self) -> DefendedVictim:
+        return self.planner.defended(self.victim, Chain(self.choice.label, (self.choice,)))
+
     @cached_property
     def _scorer(self) -> DefendedScorer:
-        defended = self.planner.defended(self.victim, Chain(self.choice.label, (self.choice,)))
-        trained = train_all(trainings_of(defended.defenses), self.store, self.machine)
-        return defend(defended, trained, self.store, self.machine)
+        trained = train_all(trainings_of(self._defended.defenses), self.store, self.machine)
+        return defend(self._defended, trained, self.store, self.machine)
 
     def _decide(self, cases: list[Case]) -> list[Record]:
         scorer, images = self._scorer, [(case, case.clean) for case in cases]

@@ -8,8 +8,6 @@ from math import isclose, isfinite
 from ..pipeline.metrics import Measurer
 from ..pipeline.plan import CONTROL, UNDEFENDED
 from ..pipeline.results import Row
-from ..pipeline.runner import run_jobs
-from ..pipeline.stock import take_stock
 from ..records import Estimate, Figure, Unavailable
 from .subject import CASES, Subject, require
 
@@ -50,6 +48,4 @@ class MetricChecks(Subject):
         planner, catalog = self.planner, self.planner.catalog
         scored_by = [planner.defended(self.victim, *catalog.chains([UNDEFENDED]))]
         job = planner.job(catalog.choose("attack", CONTROL), self.case_set, self.victim, scored_by)
-        plan = planner.plan([job], [])
-        stock = take_stock(plan, self.store, self.machine.precision)
-        return next(run_jobs(plan, stock, self.store, self.machine))[0]
+        return self.row_of(job)

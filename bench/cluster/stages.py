@@ -6,6 +6,7 @@ from typing import Literal
 
 from ..pipeline import runner
 from ..pipeline.attack import attack
+from ..pipeline.plan import WORST_CASE
 from ..pipeline.request import Request, plan_run
 from ..pipeline.results import Tally
 from ..store.store import Store
@@ -17,7 +18,7 @@ def run_stage(stage: Stage, request_json: str, shard: int = 0, shards: int = 1) 
     request = Request.model_validate_json(request_json).model_copy(update={"save": None})
     if stage == "score":
         # This also generates whatever a worker left undone.
-        images = [row.images for row in runner.run(request).rows]
+        images = [row.images for row in runner.run(request).rows if row.attack != WORST_CASE]
     else:
         store, machine, images = Store(request.cache), request.machine(), []
         stock = runner.get_ready(plan_run(request, store), store, machine)

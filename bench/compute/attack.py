@@ -148,12 +148,17 @@ def _run(
     attack: Attack, cases: Sequence[Case], context: Context, models: Models
 ) -> Iterator[Finished]:
     batch = Batch.of(cases, models.device)
-    if context.adaptive:
-        context.adaptive.cases = batch
     running = {case.index: case for case in cases}
     account, hardware = _Account(models.meter, batch), models.hardware.record()
+
+    def attend(current: Batch) -> None:
+        account.attend(current)
+        if context.adaptive:
+            context.adaptive.cases = current
+
+    attend(batch)
     with models.seeded(cases[0].seed_for("global")):
-        for output in _outputs(attack, batch, replace(context, attend=account.attend)):
+        for output in _outputs(attack, batch, replace(context, attend=attend)):
             spent, clean = account.close(output.case), batch.clean[batch.index.index(output.case)]
             pixels = _checked_pixels(clean if output.image is None else output.image, clean.shape)
             notes = {name: float(value) for name, value in output.notes.items()}
@@ -161,6 +166,8 @@ def _run(
                 raise ValueError(f"a note is not finite: {notes}")
             record = spent | {"notes": notes, "forfeited": output.image is None} | hardware
             record["effort"] = "margin" if context.efforts == {"margin"} else "budget"
+            if context.adaptive:
+                record["trace"] = context.adaptive.take_trace(output.case)
             record["pixels"] = bytes_digest(pixels.tobytes())
             yield Finished(running.pop(output.case), pixels, record)
             account.resume()

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import BenchError
+from ..interface.adaptive import Adaptive
 from ..interface.batch import lead_of
 from ..interface.context import Context
 from ..interface.decision import Decision, Defended
@@ -23,27 +24,50 @@ from .load import trained_tensors
 def defend(
     victim: ClassifierSpec | nn.Module,
     defenses: Sequence[tuple[Defense, Path | Entry | None]],
-    thresholds: Mapping[int, float],
+    calibrations: Mapping[int, tuple[float, float]],
     models: Models,
     for_attack: bool = False,
 ) -> Defended:
     """The victim behind defenses, each given with its trained weights.
 
-    `thresholds` maps a detector's position to its threshold. `for_attack` asks for the version
-    that passes gradients.
+    `calibrations` maps a detector's position to its threshold and its alarm's unit. `for_attack`
+    asks for the version that passes gradients.
     """
     exact = not for_attack
     network = models.classifier(victim, exact)
     classifier: Defended = lambda images: Decision(network(images))  # noqa: E731
     for position, (defense, weights) in reversed(list(enumerate(defenses))):
-        prepared, threshold = trained_tensors(weights, models), thresholds.get(position)
+        prepared, (threshold, unit) = (
+            trained_tensors(weights, models),
+            calibrations.get(position, (None, 1)),
+        )
         context = Context(
-            models, models.task, victim, defense.uses(), exact, prepared, threshold=threshold
+            models,
+            models.task,
+            victim,
+            defense.uses(),
+            exact,
+            prepared,
+            threshold=threshold,
+            alarm_unit=unit,
         )
         wrap = defense.stand_in if for_attack else defense.defend
         with models.seeded(0):
             classifier = wrap(classifier, context)
     return classifier
+
+
+def adapt(
+    real: Defended,
+    stand_in: Defended,
+    draws: int,
+    victim: ClassifierSpec | nn.Module,
+    typical: Sequence[Case],
+    models: Models,
+) -> Adaptive:
+    clean = decode_batch((case.clean.payload() for case in typical), models.device)
+    with models.seeded(0):
+        return Adaptive(real, stand_in, draws, models.classifier(victim, exact=True), clean)
 
 
 def decide(

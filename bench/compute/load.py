@@ -8,7 +8,6 @@ from torch import nn
 
 from ..data.images import encode_png as encode_png
 from ..data.listing import ImageFile, pixels_of
-from ..interface.adaptive import Adaptive as Adaptive
 from ..interface.context import Context as Context
 from ..models import factory as factory, files as files, live as live
 from ..models.device import Hardware as Hardware

@@ -36,6 +36,8 @@ class Terms:
     """False hands over one case at a time, with torch's global generator seeded for it."""
     refills: bool = False
     """True hands over several batches at once, for `Stopping` to let in as others finish."""
+    weighs_alarms: bool = False
+    """True says that it uses `context.stand_in`, so it may take a batch against a detector."""
     paired: bool = True
     """False says that its images do not start from the cases' clean ones."""
     control: dict[str, str] | None = None

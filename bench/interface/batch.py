@@ -10,6 +10,7 @@ from torch import Tensor
 from ..keys import seed_of
 from ..models.tensors import decode_batch
 from ..tasks.case import Case, Stream
+from .decision import Decision
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,14 @@ class Batch:
     def loss(self, logits: Tensor) -> Tensor:
         """The cross-entropy that an attack lowers, summed over the cases."""
         return F.cross_entropy(logits, self.aim(logits), reduction="sum")
+
+    def with_alarm_in_logits(self, decision: Decision) -> Tensor:
+        """Logits in which an alarm lowers the target, or if untargeted raises the source."""
+        if decision.alarm is None:
+            return decision.logits
+        goal, sign = (self.source, 1) if self.target is None else (self.target, -1)
+        penalty = F.softplus(decision.alarm)[:, None] * F.one_hot(goal, decision.logits.shape[1])
+        return decision.logits + sign * penalty
 
     def lead(self, logits: Tensor) -> Tensor:
         """By how many logits each case succeeds. It is negative where the case fails."""

@@ -19,6 +19,7 @@ from ..tasks.schema import Effort, Role, Task
 from ..training.checkpoint import Checkpoint
 from .adaptive import Adaptive, StandIn
 from .batch import Batch
+from .decision import Decision
 from .encoder import Encode
 
 
@@ -35,6 +36,8 @@ class Context:
     """Tells the progress bar what share of the work in hand is done, from 0 to 1."""
     threshold: float | None = None
     """A detector's calibrated threshold. None switches it off while another is calibrated."""
+    alarm_unit: float = 1.0
+    """What a detector divides its alarm by, so that several in one chain count alike."""
     adaptive: Adaptive | None = None
     batch_size: int = 512
     """The most cases to put through a network at once."""
@@ -132,14 +135,23 @@ class Context:
         """A plugin's own network, frozen on the device, with its passes counted in `cost`."""
         return Metered(network.to(self.device).eval().requires_grad_(False), self._models.meter)
 
+    def stand_in(self, images: Tensor) -> Decision:
+        """What `victim` says, with any detector's alarm kept apart from the logits."""
+        network = self.undefended
+        return self.adaptive.stand_in(images) if self.adaptive else Decision(network(images))
+
     @torch.no_grad()
+    def decide(self, images: Tensor) -> Decision:
+        """What the real victim, behind any defense adapted to, says of the images as stored."""
+        self._require("victim")
+        if self.adaptive:
+            return self.adaptive.real(rounded(images))
+        return Decision(self._models.classifier(self._victim, exact=True)(rounded(images)))
+
     def surplus(self, images: Tensor, cases: Batch) -> Tensor:
         """Each image's lead as stored, less the margin. An attack stops at zero or more."""
-        margin, images = self.margin, rounded(images)
-        if not self.adaptive:
-            return cases.lead(self._models.classifier(self._victim, exact=True)(images)) - margin
-        decision = self.adaptive.real(images)
-        surplus = cases.lead(decision.logits) - margin
+        decision = self.decide(images)
+        surplus = cases.lead(decision.logits) - self.margin
         return surplus if decision.alarm is None else surplus.minimum(-decision.alarm)
 
     def _classifier(self, role: Role) -> nn.Module:

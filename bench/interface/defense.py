@@ -75,10 +75,10 @@ class Detector(Defense):
     def defend(self, classifier: Defended, context: "Context") -> Defended:
         if (threshold := context.threshold) is None:
             return classifier
-        score = self.scorer(classifier, context)
+        score, unit = self.scorer(classifier, context), context.alarm_unit
 
         def defended(images: "Tensor") -> Decision:
             decision = classifier(images)
-            return decision.with_alarm(score(images, decision.logits) - threshold)
+            return decision.with_alarm((score(images, decision.logits) - threshold) / unit)
 
         return defended

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ..errors import BenchError
 from ..tasks.models import ClassifierSpec, Outputs
 from .backbones import Preprocessing, load_backbone
+from .linear import quicken_linear_layers
 from .weights import unpack
 
 
@@ -97,4 +98,5 @@ def load_classifier(spec: ClassifierSpec, dtype: torch.dtype = torch.float32) ->
         classifier.layout = torch.contiguous_format
     else:
         classifier.backbone.to(dtype, memory_format=torch.channels_last)
+        quicken_linear_layers(classifier.backbone)
     return classifier.eval().requires_grad_(False)

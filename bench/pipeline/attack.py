@@ -10,7 +10,7 @@ from ..progress import progress
 from ..store.shelf import Shelf
 from ..store.store import Store
 from ..tasks.case import Case
-from .cases import lead_in_place
+from .cases import lead_in_place, make_cases
 from .defense import defend
 from .keys import Trained, images_key, weights_of
 from .machine import Machine
@@ -20,6 +20,8 @@ from .results import Images
 if TYPE_CHECKING:
     from ..compute.attack import Attacker, Finished
     from ..compute.clean_path import CleanPaths
+
+_CASES_FOR_UNITS = 8
 
 
 def stored_images(
@@ -86,9 +88,11 @@ def _attacker(
     adaptive, batched = None, terms.batched
     if against := planned.adapts_to:
         scorer, chain = defend(against, trained, store, machine), against.chain
-        adaptive = compute.load.Adaptive(scorer.load(), scorer.load_stand_in(), chain.draws)
+        versions, victim = (scorer.load(), scorer.load_stand_in()), against.victim.network
+        typical = make_cases(planned.cases.first(_CASES_FOR_UNITS), store, machine)
+        adaptive = compute.classify.adapt(*versions, chain.draws, victim, typical, models)
         # An alarm joins one case's goal, and random draws come from one case's seed.
-        batched = batched and not (chain.detects or chain.draws)
+        batched = batched and not chain.draws and (terms.weighs_alarms or not chain.detects)
     context = compute.load.Context(
         models,
         task,

@@ -17,6 +17,9 @@ from .verdicts import Scorer, verdicts
 
 CALIBRATION_CASES = 300
 
+Calibrations = Mapping[int, tuple[float, float]]
+"""Maps a detector's position in its chain to its threshold and the unit of its alarm."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class DefendedScorer(Scorer):
@@ -30,13 +33,13 @@ def defend(
     """Nothing is loaded or calibrated until the scorer is asked for its classifier."""
     task, chain = defended.task, defended.chain
 
-    def build(thresholds: Mapping[int, float], for_attack: bool = False) -> Defended:
+    def build(thresholds: Calibrations, for_attack: bool = False) -> Defended:
         models = machine.models(task)
         defenses = [(step.plugin.plugin(), weights_of(step, trained)) for step in defended.defenses]
         network = defended.victim.network
         return compute.classify.defend(network, defenses, thresholds, models, for_attack)
 
-    def scorer(key: str, thresholds: Callable[[], Mapping[int, float]]) -> DefendedScorer:
+    def scorer(key: str, thresholds: Callable[[], Calibrations]) -> DefendedScorer:
         return DefendedScorer(
             f"{defended.victim.label}, defense {chain.label}",
             key,
@@ -47,19 +50,24 @@ def defend(
             load_stand_in=lambda: build(thresholds(), for_attack=True),
         )
 
-    def threshold(position: int, rate: float) -> float:
+    def calibrate(position: int, rate: float) -> tuple[float, float]:
         # With a threshold of zero, the alarm is the detector's bare score.
-        bare = scorer(defended_key(defended, trained, position), lambda: {position: 0.0})
+        bare = scorer(defended_key(defended, trained, position), lambda: {position: (0.0, 1.0)})
         assert defended.calibration is not None
-        return _calibrate(bare, rate, defended.calibration.cases, store, machine)
+        threshold, usual = _calibrate(bare, rate, defended.calibration.cases, store, machine)
+        # A chain's alarm is its detectors' loudest, so several must speak in one unit.
+        return threshold, (abs(threshold - usual) if chain.detects > 1 else 0) or 1
 
     # Each detector is calibrated on what reaches it at its own position in the chain.
     rates = [link.description.false_positive_rate for link in chain.links]
-    thresholds = cache(lambda: {at: threshold(at, rate) for at, rate in enumerate(rates) if rate})
+    thresholds = cache(lambda: {at: calibrate(at, rate) for at, rate in enumerate(rates) if rate})
     return scorer(defended_key(defended, trained), thresholds)
 
 
-def _calibrate(bare: Scorer, rate: float, clean: CaseSet, store: Store, machine: Machine) -> float:
+def _calibrate(
+    bare: Scorer, rate: float, clean: CaseSet, store: Store, machine: Machine
+) -> tuple[float, float]:
+    """A detector's threshold, and its median score on clean images."""
     cases = make_cases(clean.first(max(CALIBRATION_CASES, round(2 / rate))), store, machine)
     # A fresh image exceeds the k-th highest of n scores with probability k / (n + 1).
     rank = floor(rate * (len(cases) + 1))
@@ -69,4 +77,5 @@ def _calibrate(bare: Scorer, rate: float, clean: CaseSet, store: Store, machine:
             f"Give --data at least {round(2 / rate)} images: half of them calibrate."
         )
     records = verdicts(bare, clean.key, {case: case.clean for case in cases}, store, machine)
-    return float(sorted(record["alarm"] for record in records)[-rank])
+    scores = sorted(record["alarm"] for record in records)
+    return scores[-rank], scores[len(scores) // 2]

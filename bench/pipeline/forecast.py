@@ -14,8 +14,8 @@ from .machine import Machine
 from .plan import ImageSet, Model, Plan
 from .stock import take_stock
 
-# cifar10 accepts about one candidate in four.
-_CANDIDATES = 4
+# A guess at how many candidates a case takes. On cifar10 it is about 1.5.
+_CANDIDATES = 2
 
 Passes = Mapping[Role, float] | None
 
@@ -56,7 +56,8 @@ def forecast(plan: Plan, store: Store, machine: Machine) -> Iterator[Work]:
     if task.generator:
         shipped = compute.sample.read_cases(task.artifact(shipped_name(cases)))
         ready = max(ready, min(len(shipped), cases.n))
-        sampling = {"generator": _CANDIDATES * task.generator.steps}
+        steps = task.generator.steps + len(task.generator.lead_in_timesteps)
+        sampling = {"generator": _CANDIDATES * steps}
     yield work("clean cases", ready, cases.n - ready, sampling, victim, "about")
 
     untrained = (each for each in plan.trainings if each not in stock.trained)

@@ -13,6 +13,9 @@ from ..plugins.choice import Choice
 from ..store.entry import Entry
 from .plan import DefendedVictim, ImageSet, Step, Training
 
+ADAPTIVE_VERSION = 2
+"""Raise it when attacks start to meet a defense in another way."""
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -43,6 +46,8 @@ def defended_key(defended: DefendedVictim, trained: Trained, calibrating: int | 
     links = [_step(defense, trained) for defense in defended.defenses]
     # It holds what the thresholds come from, because recomputing them may change their last digit.
     calibration = defended.calibration.identity if defended.calibration else False
+    if defended.chain.detects > 1:
+        calibration = (calibration, "alarms in one unit")
     return key_of(
         defended.victim.key, links, calibration if calibrating is None else ("bare", calibrating)
     )
@@ -74,5 +79,5 @@ def _recipe(images: ImageSet, trained: Trained) -> str:
     return key_of(
         *_step(images.attack, trained),
         stopping if images.made_against else None,
-        images.adapts_to and defended_key(images.adapts_to, trained),
+        images.adapts_to and (defended_key(images.adapts_to, trained), ADAPTIVE_VERSION),
     )

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 CONTROL = "clean"
 UNDEFENDED = "none"
+WORST_CASE = "worst-case"
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,8 @@ class Job:
     scored_by: list[DefendedVictim]
     control: ImageSet | None
     """The unattacked images that it is compared with, case by case. A control names itself."""
+    plain: ImageSet | None = None
+    """For adaptive images, the same attack's images made without knowing of the defense."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,7 @@ class Plan:
 
     @property
     def image_sets(self) -> list[ImageSet]:
-        sets = (images for job in self.jobs for images in (job.control, job.images))
+        sets = (images for job in self.jobs for images in (job.control, job.plain, job.images))
         return list(dict.fromkeys(filter(None, sets)))
 
     @property

@@ -111,10 +111,10 @@ class Planner:
         control = self.catalog.control_of(attack)
         if not control and attack.description.terms.paired:
             control = self.catalog.choose("attack", CONTROL)
+        plain = self._images(attack, cases, surrogate) if adapts_to else None
         if control:
-            return Job(images, scored_by, self._images(control, cases, surrogate))
-        is_control = not (images.made_against or attack.description.terms.own_cases)
-        return Job(images, scored_by, images if is_control else None)
+            return Job(images, scored_by, self._images(control, cases, surrogate), plain)
+        return Job(images, scored_by, images if attack.is_control else None, plain)
 
     def plan(self, jobs: list[Job], metrics: Sequence[Choice]) -> Plan:
         data = (

@@ -66,6 +66,8 @@ class Row:
     metrics: dict[str, Figure]
     effort: Effort | None
     """The rule that the attack had to follow to be ranked, if any."""
+    signs: list[str]
+    """Reasons to suspect that the attack failed, and not that the defense is strong."""
 
     @property
     def unranked_because(self) -> str | None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..interface.attack import Terms
+from ..records import Unavailable
 from ..registry.spec import Spec
 from ..store.entry import Record
 from ..store.store import Store
@@ -13,13 +15,15 @@ from .fetch import fetch_for
 from .guards import check_disjoint, check_pairing, check_victim
 from .machine import Machine
 from .metrics import Measurer
-from .plan import Plan
+from .plan import WORST_CASE, DefendedVictim, ImageSet, Plan
 from .request import Request, plan_run
 from .results import Images, Results, Row, Tally
 from .save import check_destination, save_images
+from .signs import signs_of_failure
 from .stock import Stock, take_stock
 from .training import train_all
 from .verdicts import Scorer, judge_scorer, labels_of, outcomes, verdicts
+from .worst_case import Scored, worst_of
 
 
 def run(request: Request, done_elsewhere: Tally | None = None) -> Results:
@@ -30,6 +34,7 @@ def run(request: Request, done_elsewhere: Tally | None = None) -> Results:
         check_destination(request.save)
     stock = get_ready(plan, store, machine, done_elsewhere)
     rows = [row for job in run_jobs(plan, stock, store, machine) for row in job]
+    rows += list(_worst_cases(plan, rows, Measurer(plan.task, store, machine)))
 
     victims = list(dict.fromkeys(row.victim for row in rows))
     rows.sort(key=lambda row: victims.index(row.victim))
@@ -79,19 +84,46 @@ def run_jobs(plan: Plan, stock: Stock, store: Store, machine: Machine) -> Iterat
             heard[key] = verdicts(scorer, images.key, images.entries, store, machine)
         return heard[key]
 
-    for job in plan.jobs:
-        for planned in filter(None, (job.control, job.images)):
-            attack(planned, stock.images[planned], trained, store, machine)
-        images, control = stock.images[job.images], job.control and stock.images[job.control]
+    def score(planned: ImageSet, control: ImageSet | None, defended: DefendedVictim) -> Scored:
+        images, scorer, clean = stock.images[planned], scorers[defended], {}
+        if twins := control and stock.images[control]:
+            clean = dict(zip(twins.entries, ask(scorer, twins), strict=True))
         judged = [labels_of(ask(judge, images), task) for judge in judges]
+        return images, outcomes(images, ask(scorer, images), judged, clean, leads)
+
+    for job in plan.jobs:
+        for planned in filter(None, (job.control, job.plain, job.images)):
+            attack(planned, stock.images[planned], trained, store, machine)
         made = (job.images.attack.plugin.label, bool(job.images.adapts_to), job.images.made_against)
         rows, figures, rule = [], None, None if job.control is job.images else task.effort
         for defended in job.scored_by:
-            scorer = scorers[defended]
-            clean = dict(zip(control.entries, ask(scorer, control), strict=True)) if control else {}
-            scored = outcomes(images, ask(scorer, images), judged, clean, leads)
+            (images, scored), signs = score(job.images, job.control, defended), []
+            if job.plain:
+                # An attacker who knows of the defense can still use the images made without that.
+                plain = score(job.plain, job.control, defended)
+                signs = list(signs_of_failure(images, scored, plain[1]))
+                images, scored = worst_of([(images, scored), plain])
             figures = measurer.row(plan.metrics, images, scored, figures)
-            rows.append(
-                Row(defended.victim.label, defended.chain, *made, images, scored, figures, rule)
-            )
+            victim, chain = defended.victim.label, defended.chain
+            rows.append(Row(victim, chain, *made, images, scored, figures, rule, signs))
         yield rows
+
+
+def _worst_cases(plan: Plan, rows: list[Row], measurer: Measurer) -> Iterator[Row]:
+    """If there are several attacks, a row for each defended victim with the worst of them all."""
+    controls = {job.control.attack.plugin.label for job in plan.jobs if job.control}
+    places: dict[tuple[str, str], list[Row]] = {}
+    for row in rows:
+        if not (row.attack in controls or row.images.errors or row.images.terms.own_cases):
+            places.setdefault((row.victim, row.defense.label), []).append(row)
+    of_outcomes = [metric for metric in plan.metrics if not metric.description.encoder]
+    mixed = {
+        metric.label: Unavailable("the worst case mixes several attacks' images")
+        for metric in plan.metrics
+    }
+    for own in (own for own in places.values() if len({row.attack for row in own}) > 1):
+        images, scored = worst_of([(row.images, row.outcomes) for row in own])
+        images = replace(images, generated=0, terms=Terms())
+        figures = mixed | measurer.row(of_outcomes, images, scored)
+        made = (WORST_CASE, any(row.adaptive for row in own), None)
+        yield Row(own[0].victim, own[0].defense, *made, images, scored, figures, None, [])

@@ -8,6 +8,7 @@ from ..errors import BenchError
 from ..escaping import csv_text
 from ..keys import bytes_digest, file_digest, visible_files
 from ..store.entry import Entry, write_atomically
+from .plan import WORST_CASE
 from .results import Results, Row
 
 # Holds the hash of each labels.csv as it was saved, to tell one from the user's own.
@@ -25,7 +26,9 @@ def save_images(results: Results, folder: Path) -> None:
     """Saving again may add cases and columns, but never replaces or strands an image."""
     images: dict[Path, Entry] = {}
     labels: dict[Path, bytes] = {}
-    for subfolder, rows in _layout(results.rows, folder):
+    for subfolder, rows in _layout(
+        [row for row in results.rows if row.attack != WORST_CASE], folder
+    ):
         images.update(_images(rows[0], subfolder))
         labels[subfolder / "labels.csv"] = csv_text(_labels(rows, results.seed)).encode()
 

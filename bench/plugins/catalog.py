@@ -76,7 +76,9 @@ class Catalog:
     def control_of(self, attack: Choice) -> Choice | None:
         """The unattacked counterpart that an attack asks to be shown beside."""
         changes = attack.description.terms.control
-        return None if changes is None else self.with_params(attack, changes)
+        return (
+            None if changes is None else replace(self.with_params(attack, changes), is_control=True)
+        )
 
     def with_params(self, choice: Choice, changes: dict[str, str]) -> Choice:
         """The same plugin with some of its parameters changed."""

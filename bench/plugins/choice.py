@@ -35,6 +35,8 @@ class Choice:
     point: points.Point | None = None
     by_name: bool = True
     """False if it came from `all`, and so may be left out when it cannot run."""
+    is_control: bool = False
+    """Whether it is another attack's unattacked counterpart."""
 
     @property
     def uses(self) -> list[Role]:
@@ -71,8 +73,9 @@ class Chain:
         return all(each.draws_by_image or not each.draws for each in described)
 
     @property
-    def detects(self) -> bool:
-        return any(link.description.false_positive_rate for link in self.links)
+    def detects(self) -> int:
+        """How many of its links are detectors."""
+        return sum(bool(link.description.false_positive_rate) for link in self.links)
 
 
 def links_of(text: str) -> list[str]:

@@ -22,7 +22,7 @@ def installed(kind: Kind) -> dict[str, EntryPoint]:
     """Plugins by name, built-ins first. The first to claim a name keeps it."""
     found: dict[str, EntryPoint] = {}
     for point in _claims(kind):
-        if point.name != "all":
+        if point.name not in ("all", "worst-case"):
             found.setdefault(point.name, point)
     return found
 

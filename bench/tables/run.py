@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from math import ceil
 
+from ..pipeline.plan import WORST_CASE
 from ..pipeline.results import Results, Row
 from ..plugins.choice import Choice
 from ..records import Estimate
@@ -23,9 +24,15 @@ def run_sheet(results: Results) -> Sheet:
     notes = [
         f"* {_attack(row)} is {'; '.join(why)}." for row in rows if (why := _remarks(row, results))
     ]
+    notes += [
+        f"The evaluation of {row.defense.label} by {row.attack} may have failed: {sign}."
+        for row in rows
+        for sign in row.signs
+    ]
     notes += [remark for row in rows for remark in row.defense_remarks]
     notes += figure_notes(
-        methods(results.metrics), (f for row in rows for f in row.metrics.items())
+        methods(results.metrics),
+        (f for row in rows if row.attack != WORST_CASE for f in row.metrics.items()),
     )
     data = [_data_row(row, results) for row in rows]
     grids = list(_grids(results))
@@ -69,7 +76,7 @@ def _grids(results: Results) -> Iterator[Grid]:
             yield from grids(
                 label, ["victim", "attack"], by_defense, dict.fromkeys(measured, metric)
             )
-    direct = (row for row in rows if not row.transferred)
+    direct = (row for row in rows if not row.transferred and row.attack != WORST_CASE)
     by_images = {names(r, _attack(r, naming_defense=True)): dict.fromkeys(alone, r) for r in direct}
     yield from grids("", ["victim", "attack"], by_images, alone)
 
@@ -90,7 +97,12 @@ def _data_row(row: Row, results: Results) -> DataRow:
         "ranked": not row.unranked_because,
     }
     errors = [{"case": case, "error": why} for case, why in row.images.errors.items()]
-    details = {"remarks": row.defense_remarks, "time": row.images.time(), "errors": errors}
+    details = {
+        "remarks": row.defense_remarks,
+        "time": row.images.time(),
+        "errors": errors,
+        "signs": row.signs,
+    }
     return DataRow(fields, row.metrics, dict(details))
 
 
@@ -101,7 +113,7 @@ def _in_groups(columns: Sequence[str]) -> list[Sequence[str]]:
 
 
 def _attack(row: Row, naming_defense: bool = False) -> str:
-    if row.adaptive:
+    if row.adaptive and row.attack != WORST_CASE:
         return f"{row.attack} (adaptive{f' to {row.defense.label}' if naming_defense else ''})"
     return f"{row.attack} (from {row.made_against})" if row.transferred else row.attack
 

@@ -21,7 +21,12 @@ GRIDS = {
     "baselines": ["clean", "pgd", "fgsm", "mifgsm"],
 }
 
-table = bench.run("all", n=16)
+cases = bench.run(n=100).images("clean").reshape(5, 20, 32, 32, 3).repeat(2, 2).repeat(2, 3)
+Image.fromarray(np.vstack([np.hstack(row) for row in cases])).save(HERE / "cases.png")
+
+table = bench.run(
+    [a for shown in GRIDS.values() for a in shown], task="cifar10:effort=margin", n=16
+)
 for name, attacks in GRIDS.items():
     images = np.stack([table.images(attack) for attack in attacks]).repeat(3, 2).repeat(3, 3)
     framed = np.pad(images, [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)

@@ -32,6 +32,7 @@ ATTACKS = [
     "diffusion-attack",
     "pgd:steps=2",
     "pgd:steps=2,stop=true",
+    "auto",
     "fgsm",
     "mifgsm:steps=2",
 ]

@@ -108,8 +108,8 @@ def test_every_attack_runs_adaptively_against_every_defense(run):
     table = run(
         ["all", "advdiffuser:inpaint=true"], ["all", "jpeg+feature-squeezing"], adaptive=True, n=1
     )
-    adaptive = table[table.adaptive]
-    assert (adaptive.attack.nunique(), adaptive.defense.nunique(), len(adaptive)) == (9, 9, 81)
+    adaptive = table.query("adaptive and attack != 'worst-case'")
+    assert (adaptive.attack.nunique(), adaptive.defense.nunique(), len(adaptive)) == (10, 11, 110)
     assert (adaptive.generated == 1).all()
 
 

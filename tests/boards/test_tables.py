@@ -59,6 +59,16 @@ def test_the_score_is_valid_asr_averaged_over_the_named_defenses(cli, board):
     ]
 
 
+def test_defenses_are_ranked_by_their_worst_case_once_an_attack_has_adapted(cli, tmp_path):
+    board = save_board(tmp_path / "b", RATES, ["x", "y"], extra='adaptive.weak = ["y"]')
+    cli("leaderboard", board)
+    # Under y, `strong` breaks the first 60 cases, as does adaptive `weak`. The judges keep 45.
+    table = [
+        (r["Rank"], r["Defense"], r["Worst-case valid ASR"]) for r in rows(board, "robustness")
+    ]
+    assert table == [("1", "y", "0.225"), ("2", "none", "0.675"), ("", "x", "0.34")]
+
+
 def test_fid_and_controls_are_never_marked(cli, board):
     cli("leaderboard", board)
     assert [row["KID mark"] for row in rows(board, "quality")] == ["best", "tied", "", ""]

@@ -57,6 +57,7 @@ def test_the_score_is_the_largest_l1_shift_of_the_probabilities():
     ]
     shifts = [(probabilities(images) - probabilities(view)).abs().sum(1) for view in views]
     defended = FeatureSqueezing().defend(
-        lambda images: Decision(images.flatten(1) @ weights), SimpleNamespace(threshold=0.25)
+        lambda images: Decision(images.flatten(1) @ weights),
+        SimpleNamespace(threshold=0.25, alarm_unit=1),
     )
     torch.testing.assert_close(defended(images).alarm, torch.stack(shifts).amax(0) - 0.25)

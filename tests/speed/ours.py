@@ -52,6 +52,6 @@ if __name__ == "__main__":
             ],
         }
         for (attack, defense), row in rows.items()
-        if defense == "none"
+        if defense == "none" and attack != "worst-case"
     }
     print(json.dumps({"seconds": seconds, "attacks": attacks}))

@@ -7,6 +7,7 @@ import io
 import json
 import sys
 import time
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -66,7 +67,7 @@ def jpeg(images):
 
 
 def main(name, n, seed):
-    harness = Workbench(load_task("cifar10"), "auto")
+    harness = Workbench(load_task(Path(__file__).with_name("task.toml")), "auto")
     task, device = harness.task, harness.models.device
     victim, judge, inception = (
         load_classifier(spec).to(device)

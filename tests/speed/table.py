@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +19,7 @@ options = parser.parse_args()
 
 def ours(attacks):
     chosen = [f"--{name}={getattr(options, name)}" for name in ("seed", "precision")]
+    chosen += [f"--task={Path(__file__).with_name('task.toml')}"]
     chosen += [f"--attack={attack}" for attack in attacks]
     run = timed("-m", "tests.speed.ours", "--defense=jpeg", "-n", options.n, *chosen)
     return run, json.loads(run.output)
