@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..pipeline.plan import UNDEFENDED
 from ..records import Estimate
 from ..tables.audit import error_rates
-from ..tables.grid import Column, Grid, GridCell, Line
+from ..tables.grid import Column, Grid, GridCell
 from .board import ASR, VALID_ASR, Entrant, Place
 from .columns import (
     Question,
@@ -44,15 +44,11 @@ def ranking(standings: Standings) -> Grid:
         lines = block(standings, rows, [Question(m, victim, Place(victim)) for m in metrics])
         notes += metric_notes(standings, metrics, lines)
         scores, front = _score_cells(standings, victim), _frontier(standings, victim)
-        blocks.append(
-            [
-                Line(
-                    line.labels,
-                    [scores[a], *line.cells, *[GridCell("yes" * (a in front))] * bool(realism)],
-                )
-                for a, line in zip(rows, lines, strict=True)
-            ]
-        )
+        for attack, line in zip(rows, lines, strict=True):
+            line.cells.insert(0, scores[attack])
+            if realism:
+                line.cells.append(GridCell("yes" if attack in front else ""))
+        blocks.append(lines)
     columns = [score_column(standings), *(metric_column(standings, metric) for metric in metrics)]
     how = f"averaged over {len(board.ranked_under)} defenses" if averaged else "undefended"
     return Grid(

@@ -82,11 +82,8 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
 
     A protocol names the cases and the defenses' weights, so any that are missing are made first.
     """
-    catalog, store, cases = (
-        planner.catalog,
-        planner.catalog.store,
-        planner.cases(board.seed, board.n),
-    )
+    catalog, store = planner.catalog, planner.catalog.store
+    cases = planner.cases(board.seed, board.n)
     metrics = [catalog.choose("metric", label) for label in board.stored_metrics]
     victims = {name: planner.victims([name])[0] for name in (*board.victims, *board.transfer)}
     defended = {

@@ -50,13 +50,17 @@ class DefenseChecks(Subject):
     def check_unbounded(self) -> None:
         """falls to an attack that may change the image without limit"""
         planner, defended = self.planner, self._defended
-        attack = planner.catalog.choose("attack", "auto:eps=1,steps=30,queries=300")
-        job = planner.job(attack, self.case_set, self.victim, [defended], defended)
-        standing = sum(not outcome.success for outcome in self.row_of(job).outcomes)
+        standing = {case.index for case in self.cases}
+        # An attack with no bound may also stay close, which is the easier way past a detector.
+        for eps in ("1", "16/255"):
+            if standing:
+                attack = planner.catalog.choose("attack", f"auto:eps={eps},steps=50,queries=300")
+                job = planner.job(attack, self.case_set, self.victim, [defended], defended)
+                standing -= {each.case for each in self.row_of(job).outcomes if each.success}
         require(
             not standing,
-            f"{standing} of {len(self.cases)} cases resist it, though any image is allowed. The "
-            "defense misleads attacks, and would look robust. Give it a more faithful stand_in().",
+            f"{len(standing)} of {len(self.cases)} cases resist it, though any image is allowed. "
+            "The defense misleads attacks, and would look robust. Give it a truer stand_in().",
         )
 
     @cached_property

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..interface.attack import Terms
-from ..records import Unavailable
 from ..registry.spec import Spec
 from ..store.entry import Record
 from ..store.store import Store
@@ -15,7 +13,7 @@ from .fetch import fetch_for
 from .guards import check_disjoint, check_pairing, check_victim
 from .machine import Machine
 from .metrics import Measurer
-from .plan import WORST_CASE, DefendedVictim, ImageSet, Plan
+from .plan import DefendedVictim, ImageSet, Plan
 from .request import Request, plan_run
 from .results import Images, Results, Row, Tally
 from .save import check_destination, save_images
@@ -23,7 +21,7 @@ from .signs import signs_of_failure
 from .stock import Stock, take_stock
 from .training import train_all
 from .verdicts import Scorer, judge_scorer, labels_of, outcomes, verdicts
-from .worst_case import Scored, worst_of
+from .worst_case import Scored, worst_case_rows, worst_of
 
 
 def run(request: Request, done_elsewhere: Tally | None = None) -> Results:
@@ -34,7 +32,7 @@ def run(request: Request, done_elsewhere: Tally | None = None) -> Results:
         check_destination(request.save)
     stock = get_ready(plan, store, machine, done_elsewhere)
     rows = [row for job in run_jobs(plan, stock, store, machine) for row in job]
-    rows += list(_worst_cases(plan, rows, Measurer(plan.task, store, machine)))
+    rows += list(worst_case_rows(plan, rows, Measurer(plan.task, store, machine)))
 
     victims = list(dict.fromkeys(row.victim for row in rows))
     rows.sort(key=lambda row: victims.index(row.victim))
@@ -107,23 +105,3 @@ def run_jobs(plan: Plan, stock: Stock, store: Store, machine: Machine) -> Iterat
             victim, chain = defended.victim.label, defended.chain
             rows.append(Row(victim, chain, *made, images, scored, figures, rule, signs))
         yield rows
-
-
-def _worst_cases(plan: Plan, rows: list[Row], measurer: Measurer) -> Iterator[Row]:
-    """If there are several attacks, a row for each defended victim with the worst of them all."""
-    controls = {job.control.attack.plugin.label for job in plan.jobs if job.control}
-    places: dict[tuple[str, str], list[Row]] = {}
-    for row in rows:
-        if not (row.attack in controls or row.images.errors or row.images.terms.own_cases):
-            places.setdefault((row.victim, row.defense.label), []).append(row)
-    of_outcomes = [metric for metric in plan.metrics if not metric.description.encoder]
-    mixed = {
-        metric.label: Unavailable("the worst case mixes several attacks' images")
-        for metric in plan.metrics
-    }
-    for own in (own for own in places.values() if len({row.attack for row in own}) > 1):
-        images, scored = worst_of([(row.images, row.outcomes) for row in own])
-        images = replace(images, generated=0, terms=Terms())
-        figures = mixed | measurer.row(of_outcomes, images, scored)
-        made = (WORST_CASE, any(row.adaptive for row in own), None)
-        yield Row(own[0].victim, own[0].defense, *made, images, scored, figures, None, [])

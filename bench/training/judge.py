@@ -16,7 +16,7 @@ from .dataset import Dataset
 from .variations import HARMLESS, RUINOUS, Change, varied
 
 # Fewer images than this are each varied several times.
-_FEWEST_INTACT = 450
+_FEWEST_INTACT = 900
 _RUINED_PER_INTACT = 0.4
 _BATCH_SIZE = 25
 

@@ -49,8 +49,9 @@ def _painted_over(image: Tensor, radius: float, offset: float) -> Tensor:
 
 
 def speckled(image: Tensor) -> Tensor:
-    """Moves each pixel up or down by 2 to 12 levels, in grains of one to three pixels."""
-    noise = _smooth_noise(image, 3, round(image.shape[-1] / max(_between(0, 3), 1)))
+    """Moves each pixel up or down by 2 to 12 levels, in grains that grow with a large image."""
+    side = image.shape[-1]
+    noise = _smooth_noise(image, 3, round(side / max(_between(0, max(3, side / 25)), 1)))
     return image + _between(2, 12) / 255 * noise.sign()
 
 
