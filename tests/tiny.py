@@ -104,6 +104,7 @@ auxiliary = { folder = "auxiliary", size = 32, head = "auxiliary.safetensors" }
 victims.first = { folder = "first", size = 32, head = "first.safetensors" }
 judges.judge = { folder = "judge", size = 32, head = "judge.safetensors" }
 attacks.diffusion-attack = { content_layer = "layer1", style_layers = ["act1"], steps = 3 }
+attacks.auto = { steps = 3, queries = 4 }
 metrics = { fid.weights = "./second", kid.weights = "./second" }
 """
 

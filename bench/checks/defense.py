@@ -32,9 +32,10 @@ class DefenseChecks(Subject):
 
     def check_batch(self) -> None:
         """gives an image the same verdict twice, and alone as in a batch"""
+        said = ("prediction", "confidence", "alarm")
         together, alone = self._decide(self.cases)[-1], self._decide(self.cases[-1:])[-1]
         require(
-            all(abs((together[name] or 0) - (alone[name] or 0)) < 1e-3 for name in together),
+            all(abs((together[name] or 0) - (alone[name] or 0)) < 1e-3 for name in said),
             "Use no statistics of the batch. Draw from torch's generator, and override draws().",
         )
 

@@ -150,4 +150,4 @@ def test_cost_counts_each_pass_through_the_victim(run):
     victim = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 16 * 16, 3))
     table = run(["fgsm", "pgd:steps=7"], metric="cost", victim=victim)
     one_pass = 2 * 3 * 16 * 16 * 3 / 1e9
-    assert list(table.cost) == pytest.approx([0, 2 * one_pass, 14 * one_pass])
+    assert list(table.cost) == pytest.approx([0, 2 * one_pass, 14 * one_pass, 16 * one_pass])

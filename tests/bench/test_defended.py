@@ -24,7 +24,7 @@ class Invert(bench.Transform):
 def test_adding_defenses_generates_nothing(run):
     run(["pgd", "advdiff"])
     table = run(["pgd", "advdiff"], ["all", "jpeg+median"])
-    assert (len(table), table.generated.sum()) == (3 * 10, 0)
+    assert (len(table), table.generated.sum()) == (4 * 12, 0)
 
 
 def test_a_chain_runs_from_left_to_right(run, harness):
@@ -72,7 +72,7 @@ def test_attacks_never_see_the_draw_that_scores_them(run):
 
     run("fgsm", Noise(), adaptive=True, n=2)
     attacking = {draw for in_attack, copies, draw in draws if in_attack and copies == 3}
-    scoring = {draw for in_attack, _, draw in draws if not in_attack}
+    scoring = {draw for in_attack, copies, draw in draws if not in_attack and copies == 1}
     assert (len(attacking), len(scoring), attacking & scoring) == (2, 2, set())
 
 

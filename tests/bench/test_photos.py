@@ -39,8 +39,9 @@ def test_only_a_changed_photo_is_attacked_again(run, album):
 
 def test_all_leaves_out_what_cannot_run_and_says_why(run, capsys):
     table = run("all", "all")
-    assert set(table.attack) == {"clean", "fgsm", "mifgsm", "pgd"}
-    assert set(table.defense) == {"none", "jpeg", "bit-depth", "median", "non-local-means"}
+    assert set(table.attack) == {"clean", "auto", "fgsm", "mifgsm", "pgd", "worst-case"}
+    squeezers = {"bit-depth", "median", "non-local-means"}
+    assert set(table.defense) == {"none", "jpeg", "random-resize", "smoothing", *squeezers}
     errors = capsys.readouterr().err
     assert "semdiff cannot run on album" in errors
     assert "Leaving out srnet. On album" in errors

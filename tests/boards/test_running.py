@@ -56,8 +56,13 @@ def test_a_board_holds_the_figures_of_a_run(board, update, run):
     assert "ugan:steps=0" in update(board)
     table = run(["pgd:eps=0.3", "ugan"], "jpeg", "l2", adaptive=True, transfer=True)
     assert not table[~table.adaptive].generated.any()
+    # The run adapts both attacks, and the board only one.
+    edit(board / "board.toml", "n = 4", 'n = 4\nadaptive.ugan = "jpeg"')
+    assert update(board) == ["ugan behind jpeg"]
     figures = table.set_index(["attack", "victim", "defense", "adaptive"]).sort_index()
-    for row in rows(board, "defenses")[:-1]:
+    *attacks, worst, _ = rows(board, "defenses")
+    assert float(worst["jpeg"]) == figures.asr["worst-case", "first", "jpeg", True]
+    for row in attacks:
         assert float(row["jpeg"]) == figures.asr[row["Attack"], "first", "jpeg", False]
     pgd = rows(board, "quality")[0]
     assert (
@@ -65,7 +70,7 @@ def test_a_board_holds_the_figures_of_a_run(board, update, run):
     )
     assert float(pgd["first: L2"]) == pytest.approx(figures.l2[pgd["Attack"]].iloc[0], rel=1e-5)
     assert (
-        float(rows(board, "adaptive")[0]["jpeg"])
+        float(rows(board, "adaptive")[1]["jpeg"])
         == figures.asr[pgd["Attack"], "first", "jpeg", True]
     )
 

@@ -142,7 +142,7 @@ def test_zero_shot_equals_open_clips_own_and_serves_as_judge(own_task, run):
         ("timm:resnet1", "Did you mean 'resnet1"),
         ("torchvision:resnet50.V9", "Unknown weights of resnet50"),
         ("timm:resnet18:wieghts=x", "Did you mean 'weights'"),
-        ("timm:vit_small_patch14_dinov2", "shares its backbone"),
+        ("timm:vit_base_patch14_reg4_dinov2", "shares its backbone"),
         ("resnet18", "Or write timm:NAME"),
     ],
 )

@@ -86,6 +86,7 @@ def shrunk(name, folder, weights):
         "confidence": task.confidence if shipped_judge.head else 0.0,
         "trust_victims": True,
         "attacks": {
+            "auto": {"steps": 1, "rivals": 1, "queries": 1},
             "semdiff": {
                 "clip_folder": str(stand_ins.save_clip(folder / "clip")),
                 "train_cases": 1,
@@ -108,9 +109,10 @@ def shrunk(name, folder, weights):
 def test_every_attack_runs_from_the_shipped_file(run, tmp_path, weights, name, capsys):
     file = shrunk(name, tmp_path, weights)
     table = run("all", "jpeg", task=file, transfer=True)
-    assert set(table.attack) == {"clean", "ugan:steps=0", *ATTACKS}, capsys.readouterr().err
+    expected = {"clean", "ugan:steps=0", "auto", "worst-case", *ATTACKS}
+    assert set(table.attack) == expected, capsys.readouterr().err
     assert (table.n == 2).all()
-    assert table.kid.notna().all()
+    assert table.kid[table.attack != "worst-case"].notna().all()
     assert (table.images("semdiff") != table.images("clean")).any()
     task = load_task(file)
     assert all("->" in attribute for attribute in task.attacks["semdiff"]["attributes"])
