@@ -1,25 +1,32 @@
 """The command group, and how errors become messages and exit codes."""
 
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
 from ..errors import BenchError
 from ..progress import notify
-from .audit import audit
-from .cache import cache
-from .check import check
-from .fetch import fetch
-from .leaderboard import leaderboard
-from .list import list_
-from .pages import rate, report
-from .run import run
-from .score import score
-from .train import train
+
+_OWN_MODULE = ("run", "score", "audit", "leaderboard", "list", "check", "fetch", "train", "cache")
+# Maps each command to its module, which is imported on use so that none waits for the others.
+_MODULES = {
+    **{name: name for name in _OWN_MODULE},
+    **dict.fromkeys(("report", "rate"), "pages"),
+}
 
 
 class _Bench(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        names = vars(import_module(f".{_MODULES[cmd_name]}", __package__)).values()
+        return next(c for c in names if isinstance(c, click.Command) and c.name == cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -40,7 +47,3 @@ class _Bench(click.Group):
 @click.version_option(package_name="uae-bench")
 def main() -> None:
     """Compare unrestricted adversarial attacks across defenses and metrics."""
-
-
-for command in (run, score, audit, leaderboard, report, rate, list_, check, fetch, train, cache):
-    main.add_command(command)
