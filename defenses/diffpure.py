@@ -6,10 +6,12 @@ from pydantic import Field, model_validator
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from bench import Context, Defended, Defense, Role, Task, UnsupportedError, to_image, to_sample
+from bench import Context, Defended, Role, Task, UnsupportedError, to_image, to_sample
+
+from .randomised import Randomised
 
 
-class DiffPure(Defense):
+class DiffPure(Randomised):
     """Adds noise to each image and removes it with the task's diffusion model."""
 
     t: int = Field(100, ge=1, le=1000)
@@ -31,12 +33,6 @@ class DiffPure(Defense):
     def check(self, task: Task) -> None:
         if task.generator and task.generator.takes_classes:
             raise UnsupportedError("its generator would have to be told each image's class")
-
-    def draws(self) -> int:
-        return self.eot
-
-    def draws_by_image(self) -> bool:
-        return True
 
     def defend(self, classifier: Defended, context: Context) -> Defended:
         timesteps = [self.t * step // self.steps - 1 for step in range(self.steps, 0, -1)]

@@ -5,22 +5,16 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from bench import Context, Defended, Defense
+from bench import Context, Defended
+
+from .randomised import Randomised
 
 
-class RandomResize(Defense):
+class RandomResize(Randomised):
     """Gives each image a random size and a random place on a black canvas."""
 
     canvas: float = Field(331 / 299, gt=1, le=4)
     """The canvas's side, in sides of the image. The image grows to anywhere up to that."""
-    eot: int = Field(4, ge=1, le=256)
-    """How many draws an adaptive attack averages over."""
-
-    def draws(self) -> int:
-        return self.eot
-
-    def draws_by_image(self) -> bool:
-        return True
 
     def defend(self, classifier: Defended, context: Context) -> Defended:
         return lambda images: classifier(self.transform(images, context))

@@ -5,24 +5,18 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from bench import Context, Decision, Defended, Defense
+from bench import Context, Decision, Defended
+
+from .randomised import Randomised
 
 
-class Smoothing(Defense):
+class Smoothing(Randomised):
     """Answers with the class that the victim gives most often under Gaussian noise."""
 
     sigma: float = Field(0.12, gt=0, le=2)
     """The noise's standard deviation, for pixels in [0, 1]."""
     votes: int = Field(16, ge=1, le=10_000)
     """How many noisy copies vote."""
-    eot: int = Field(4, ge=1, le=256)
-    """How many draws an adaptive attack averages over."""
-
-    def draws(self) -> int:
-        return self.eot
-
-    def draws_by_image(self) -> bool:
-        return True
 
     def defend(self, classifier: Defended, context: Context) -> Defended:
         voter = self.stand_in(classifier, context)
