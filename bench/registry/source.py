@@ -21,7 +21,8 @@ def code_digest(point: Point) -> str:
     Installed libraries are left out, so that upgrading torch does not empty the cache.
     """
     if is_built_in(point):
-        return _built_in_digest(".".join(point.module.split(".")[:2]))
+        # A built-in imports only the core and its own package, so its imports need no following.
+        return key_of(list(map(_package_digest, ("bench", ".".join(point.module.split(".")[:2])))))
     top = "" if isinstance(point, FilePoint) else point.module.partition(".")[0]
     digests: dict[str, list[str]] = {}
     waiting = [(top, [point.file] if isinstance(point, FilePoint) else _files(top))]
@@ -44,9 +45,8 @@ def _require_neighbour(neighbour: Path, found: list[Path]) -> None:
 
 
 @cache
-def _built_in_digest(package: str) -> str:
-    """Covers the core and one package of built-ins, whose imports need no following."""
-    return key_of([file_digest(file) for name in ("bench", package) for file in _files(name)])
+def _package_digest(package: str) -> str:
+    return key_of([file_digest(file) for file in _files(package)])
 
 
 def _files(name: str) -> list[Path]:
