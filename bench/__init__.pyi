@@ -39,4 +39,5 @@ from .records import (
 )
 from .tables.frame import IncompleteRunError as IncompleteRunError, Table as Table
 from .tasks.models import ClassifierSpec as ClassifierSpec
+from .tasks.networks import Ensemble as Ensemble
 from .tasks.schema import Role as Role, Task as Task

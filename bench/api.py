@@ -11,6 +11,7 @@ from .interface.metric import AnyMetric
 from .pipeline.request import Request
 from .plugins.choice import Keyed
 from .tables.frame import IncompleteRunError, Table
+from .tasks.networks import Ensemble
 
 if TYPE_CHECKING:
     from torch import nn
@@ -23,7 +24,7 @@ def run(
     attack: Wanted[Attack] = (),
     defense: Wanted[Defense] = (),
     metric: Wanted[AnyMetric] = (),
-    victim: "Wanted[nn.Module]" = (),
+    victim: "Wanted[nn.Module | Ensemble]" = (),
     *,
     task: str | Path = "cifar10",
     n: int | None = None,

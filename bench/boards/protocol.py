@@ -6,7 +6,6 @@ from ..pipeline.metrics import real_vectors_file
 from ..pipeline.plan import DefendedVictim, Step
 from ..pipeline.planner import Planner
 from ..plugins.choice import Choice
-from ..tasks.models import ClassifierSpec
 from .board import Board
 from .result import Protocol
 
@@ -35,9 +34,8 @@ def shared_protocol(board: Board, planner: Planner, cases: str, metrics: list[Ch
 
 def defense_protocol(defended: DefendedVictim, planner: Planner, trained: Trained) -> Protocol:
     victim, chain = defended.victim, defended.chain
-    assert isinstance(victim.network, ClassifierSpec)
     return {
-        f"victim {victim.label}": planner.identity(victim.network),
+        **{f"victim {part.label}": planner.identity(part.network) for part in victim.parts},
         f"defense {chain.label}": [_declared(link) for link in chain.links],
         # This covers the defense's trained weights and its calibration images.
         f"defense {chain.label} on {victim.label}": defended_key(defended, trained),

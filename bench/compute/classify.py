@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..errors import BenchError
 from ..interface.adaptive import Adaptive
@@ -17,12 +17,12 @@ from ..models.loaded import Models
 from ..models.tensors import decode_batch
 from ..store.entry import Entry, Record
 from ..tasks.case import Case
-from ..tasks.models import ClassifierSpec
+from ..tasks.networks import Network
 from .load import trained_tensors
 
 
 def defend(
-    victim: ClassifierSpec | nn.Module,
+    victim: Network,
     defenses: Sequence[tuple[Defense, Path | Entry | None]],
     calibrations: Mapping[int, tuple[float, float]],
     models: Models,
@@ -61,7 +61,7 @@ def adapt(
     real: Defended,
     stand_in: Defended,
     draws: int,
-    victim: ClassifierSpec | nn.Module,
+    victim: Network,
     typical: Sequence[Case],
     models: Models,
 ) -> Adaptive:

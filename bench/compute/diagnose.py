@@ -13,7 +13,7 @@ from ..models.device import true_float32
 from ..models.loaded import Models
 from ..models.tensors import decode_batch
 from ..tasks.case import Case
-from ..tasks.models import ClassifierSpec
+from ..tasks.networks import Network
 
 _FEW = 4
 _IMAGENET = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
@@ -37,9 +37,7 @@ _REMEDIES: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-def diagnose(
-    models: Models, victim: ClassifierSpec | nn.Module, cases: Sequence[Case]
-) -> str | None:
+def diagnose(models: Models, victim: Network, cases: Sequence[Case]) -> str | None:
     classifier = models.classifier(victim, exact=True)
     images = decode_batch((case.clean.payload() for case in cases), models.device)
     sources = torch.tensor([case.source for case in cases], device=models.device)

@@ -4,7 +4,6 @@ import time
 from pathlib import Path
 
 import torch
-from torch import nn
 
 from ..data.images import encode_png as encode_png
 from ..data.listing import ImageFile, pixels_of
@@ -14,7 +13,8 @@ from ..models.device import Hardware as Hardware
 from ..models.loaded import Models as Models
 from ..models.weights import Tensors, unpack
 from ..store.entry import Entry
-from ..tasks.models import ClassifierSpec, Pretrained
+from ..tasks.models import Pretrained
+from ..tasks.networks import Network
 from ..tasks.schema import Role
 
 
@@ -33,7 +33,7 @@ def trained_tensors(weights: Path | Entry | None, models: Models) -> Tensors:
     return {name: tensor.to(models.device) for name, tensor in tensors.items()}
 
 
-def time_one_pass(role: Role, victim: ClassifierSpec | nn.Module, n: int, models: Models) -> float:
+def time_one_pass(role: Role, victim: Network, n: int, models: Models) -> float:
     """Seconds for one image's pass through a model, in a batch of n. It downloads nothing."""
     task = models.task
     if isinstance(model := victim if role == "victim" else task.models([role])[role], Pretrained):

@@ -20,7 +20,7 @@ from ..models.tensors import decode_batch, to_pixels
 from ..models.weights import unpack
 from ..store.entry import Record
 from ..tasks.case import Case
-from ..tasks.models import ClassifierSpec
+from ..tasks.networks import Network
 from ..training.judge import fingerprint
 
 _EPS = 8 / 255
@@ -30,7 +30,7 @@ _PATCHES_ACROSS = 8
 def make(
     probe: str,
     pairs: Sequence[tuple[Case, Case]],
-    attacked: Sequence[ClassifierSpec | nn.Module],
+    attacked: Sequence[Network],
     models: Models,
 ) -> list[tuple[Record, bytes]]:
     """A cache entry for each case, which is given with a case of another class.

@@ -44,6 +44,8 @@ class Terms:
     """Parameters that turn it into a control of its own, which the table then carries too."""
     metered: bool = True
     """False says that the work was done elsewhere, so its cost is unknown."""
+    doubt: str | None = None
+    """Why its images cannot be compared with other attacks'. Such a row is not ranked."""
     own_cases: Path | None = None
     """A labelled folder whose images replace the task's cases. Such a row is not ranked."""
     made_for: dict[int, dict[str, int]] = field(default_factory=dict)

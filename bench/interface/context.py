@@ -14,7 +14,8 @@ from ..models.loaded import Models
 from ..models.meter import Metered
 from ..models.tensors import rounded
 from ..tasks.case import Case
-from ..tasks.models import ClassifierSpec, GanSpec
+from ..tasks.models import GanSpec
+from ..tasks.networks import Network
 from ..tasks.schema import Effort, Role, Task
 from ..training.checkpoint import Checkpoint
 from .adaptive import Adaptive, StandIn
@@ -27,7 +28,7 @@ from .encoder import Encode
 class Context:
     _models: Models
     _task: Task
-    _victim: ClassifierSpec | nn.Module
+    _victim: Network
     _uses: Collection[Role]
     _exact: bool = False
     prepared: Mapping[str, Tensor] = field(default_factory=dict)

@@ -10,11 +10,13 @@ from torch import nn
 
 from ..errors import BenchError
 from ..tasks.models import ClassifierSpec, GanSpec, JudgeSpec, Outputs
+from ..tasks.networks import Ensemble, Network
 from ..tasks.schema import Task
 from .classifier import Regrouped, load_classifier
 from .clip import Clip, ZeroShot
 from .device import Hardware
 from .diffusion import Diffusion
+from .ensemble import MeanOfLogits
 from .files import fetch
 from .gan import load_gan
 from .generators import load_diffusion
@@ -45,10 +47,12 @@ class Models:
         """One for each image of the batch that is being scored."""
         self._loaded: dict[Hashable, Any] = {}
 
-    def classifier(self, model: ClassifierSpec | nn.Module, exact: bool) -> nn.Module:
+    def classifier(self, model: Network, exact: bool) -> nn.Module:
         """Only timm's and torchvision's networks change their precision."""
         if isinstance(model, nn.Module):
             return self._once(model, lambda: self._checked(model, type(model).__name__))
+        if isinstance(model, Ensemble):
+            return MeanOfLogits(self.classifier(each, exact) for each in model.members).eval()
         exact = exact or bool(model.factory or model.zero_shot)
         dtype = self._hardware(exact).with_wide_range().dtype
         return self._once((model, dtype), lambda: self._load_classifier(model, dtype))

@@ -5,16 +5,13 @@ Parts are compared by identity: the planner makes one object for each, however o
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..data.listing import Listed
 from ..plugins.choice import Chain, Choice
 from ..tasks.case import Stream
-from ..tasks.models import ClassifierSpec
+from ..tasks.networks import Network
 from ..tasks.schema import Task
-
-if TYPE_CHECKING:
-    from torch import nn
 
 CONTROL = "clean"
 UNDEFENDED = "none"
@@ -27,7 +24,18 @@ class Model:
 
     label: str
     key: str
-    network: "ClassifierSpec | nn.Module"
+    network: Network
+    members: tuple["Model", ...] = ()
+    """The victims that an ensemble is made of."""
+
+    @property
+    def parts(self) -> tuple["Model", ...]:
+        """An ensemble's members, or else the model itself."""
+        return self.members or (self,)
+
+    def overlaps(self, other: "Model") -> bool:
+        """Whether an attack on one of the two has had the gradients of any part of the other."""
+        return bool({part.key for part in self.parts} & {part.key for part in other.parts})
 
 
 @dataclass(frozen=True)
@@ -108,6 +116,10 @@ class ImageSet:
     @property
     def made_against(self) -> str | None:
         return self.surrogate.label if "victim" in self.attack.plugin.uses else None
+
+    def knows(self, victim: Model) -> bool:
+        """Whether the attack was given this victim, alone or in an ensemble."""
+        return bool(self.made_against) and self.surrogate.overlaps(victim)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,16 +3,17 @@
 from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import compute
 from ..errors import BenchError
 from ..keys import key_of
 from ..plugins.catalog import Catalog
-from ..plugins.choice import Chain, Choice, Keyed
+from ..plugins.choice import Chain, Choice, Keyed, links_of
 from ..store.store import Store
 from ..tasks.case import CALIBRATION, TRAINING, Stream
 from ..tasks.models import ModelSpec
+from ..tasks.networks import Ensemble
 from ..tasks.schema import LISTED, Role, Task
 from ..tasks.victims import named_victim
 from .cases import listed_cases, sampled_cases
@@ -33,6 +34,8 @@ from .plan import (
 if TYPE_CHECKING:
     from torch import nn
 
+Victim: TypeAlias = "str | Ensemble | nn.Module | Keyed[nn.Module]"
+
 
 class Planner:
     def __init__(
@@ -48,7 +51,7 @@ class Planner:
         self.identity, self._held_out = cache(self._identity), cache(self._hold_out)
         self._made: dict[object, Any] = {}
 
-    def victims(self, wanted: "Collection[str | nn.Module | Keyed[nn.Module]]" = ()) -> list[Model]:
+    def victims(self, wanted: Collection[Victim] = ()) -> list[Model]:
         """Each distinct victim once. The default is the task's first."""
         items: list[Any] = []
         for item in wanted or [next(iter(self.task.victims))]:
@@ -121,7 +124,7 @@ class Planner:
             listed_cases(self._filed.task, CALIBRATION, self._data, False) if self._data else None
         )
         defended = [each for job in jobs for each in job.scored_by]
-        victims = list(dict.fromkeys(each.victim for each in defended))
+        victims = list(dict.fromkeys(part for each in defended for part in each.victim.parts))
         robust = self.task.robust
         if robust and any("robust" in link.uses for each in defended for link in each.chain.links):
             victims.append(Model("`robust`", str(self.identity(robust)), robust))
@@ -176,7 +179,11 @@ class Planner:
     def _identity(self, model: ModelSpec | Path | None) -> Any:
         return identity_of(model, self.task, self._store)
 
-    def _victim(self, item: "str | nn.Module | Keyed[nn.Module]") -> Model:
+    def _victim(self, item: Victim) -> Model:
+        if isinstance(item, str) and item not in self.task.victims and len(links_of(item)) > 1:
+            item = Ensemble(*map(str.strip, links_of(item)))
+        if isinstance(item, Ensemble):
+            return _ensemble_of(self.victims(item.members))
         if isinstance(item, str):
             spec = named_victim(self.task, item, self.catalog.folder)
             return Model(item, key_of(self.identity(spec)), spec)
@@ -185,3 +192,12 @@ class Planner:
             return Model(item.key, key_of("keyed", item.key), module)
         key = compute.load.live.module_identity(module, self.task.size)
         return Model(f"{type(module).__name__}-{key[:6]}", key, module)
+
+
+def _ensemble_of(victims: list[Model]) -> Model:
+    members = list({part.key: part for victim in victims for part in victim.parts}.values())
+    if len(members) < 2:
+        raise BenchError("An ensemble needs two or more different victims.")
+    key = key_of("ensemble", sorted(member.key for member in members))
+    network = Ensemble(*(member.network for member in members))
+    return Model("+".join(member.label for member in members), key, network, tuple(members))

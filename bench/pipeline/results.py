@@ -68,6 +68,8 @@ class Row:
     """The rule that the attack had to follow to be ranked, if any."""
     signs: list[str]
     """Reasons to suspect that the attack failed, and not that the defense is strong."""
+    white_box: bool = False
+    """Whether the attack was given this row's victim, alone or in an ensemble."""
 
     @property
     def unranked_because(self) -> str | None:
@@ -76,6 +78,8 @@ class Row:
             return f"{len(self.images.errors)} of its cases ended in an error"
         if self.images.terms.own_cases:
             return "its labels.csv has no `case` column, so its images are not this run's cases"
+        if self.images.terms.doubt:
+            return self.images.terms.doubt
         if self.effort and self.images.breaks(self.effort):
             return _BROKEN_RULES[self.effort]
         return None

@@ -103,5 +103,6 @@ def run_jobs(plan: Plan, stock: Stock, store: Store, machine: Machine) -> Iterat
                 images, scored = worst_of([(images, scored), plain])
             figures = measurer.row(plan.metrics, images, scored, figures)
             victim, chain = defended.victim.label, defended.chain
-            rows.append(Row(victim, chain, *made, images, scored, figures, rule, signs))
+            known = job.images.knows(defended.victim)
+            rows.append(Row(victim, chain, *made, images, scored, figures, rule, signs, known))
         yield rows
