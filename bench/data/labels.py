@@ -12,11 +12,26 @@ MAX_BYTES = 200 * 2**20
 _TITLE_LINES = 50
 _SEPARATORS = ",;\t|"
 _COLUMNS = {
-    **dict.fromkeys(("file", "filename", "image", "path"), "file"),
+    **dict.fromkeys(("file", "filename", "image", "imageid", "path"), "file"),
     **dict.fromkeys(("label", "class", "truelabel"), "label"),
     **dict.fromkeys(("target", "targetclass", "targetlabel"), "target"),
     **{name: name for name in ("case", "seed", "attempt", "mask")},
 }
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    """The name of the list's file."""
+    first_index: int = 0
+
+
+LAYOUTS = (
+    Layout("labels.csv"),
+    # The two names under which the NIPS 2017 competition's set was published.
+    Layout("images.csv", first_index=1),
+    Layout("dev_dataset.csv", first_index=1),
+)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ..errors import BenchError
 from ..hub.datasets import hub_files, is_hub_data
 from ..keys import visible_files
 from ..tasks.classes import class_index
-from .labels import LabelRow, read_labels
+from .labels import LAYOUTS, LabelRow, read_labels
 
 if TYPE_CHECKING:
     from .images import Pixels
@@ -62,7 +62,8 @@ def read_listing(folder: Path, classes: Sequence[str]) -> Listing:
         rows = (row for table in tables for row in read_rows(table, classes))
         return Listing([Listed(str(f), f, None, label, target) for f, label, target in rows], [])
     files = _Files(folder)
-    if labels := files.find("labels.csv"):
+    layout = next((layout for layout in LAYOUTS if files.find(layout.name)), LAYOUTS[0])
+    if labels := files.find(layout.name):
         lines = read_labels(labels)
     else:
         lines = [_from_subfolder(file, folder) for file in files.images]
@@ -71,7 +72,7 @@ def read_listing(folder: Path, classes: Sequence[str]) -> Listing:
     images = []
     for line in lines:
         try:
-            images.append(_listed(line, files, classes))
+            images.append(_listed(line, files, classes, layout.first_index))
         except BenchError as error:
             raise BenchError(f"{line.where}: {error}") from None
     used = {file for image in images for file in (image.file, image.mask)}
@@ -124,6 +125,7 @@ class _Files:
                 self._masks[name.rpartition(".")[0]] = file
             else:
                 self.images.append(file)
+                self._by_name.setdefault(name.rpartition(".")[0], []).append(file)
 
     def find(self, name: str) -> Path | None:
         path = self._folder / name.replace("\\", "/")
@@ -135,7 +137,7 @@ class _Files:
         return path if path in matches else next(iter(matches), None)
 
     def require(self, name: str) -> Path:
-        if file := self.find(name):
+        if file := self.find(name) or self.find(f"images/{name}"):
             return file
         raise BenchError(f"There is no file {name!r} in {self._folder}.")
 
@@ -158,14 +160,15 @@ def _from_subfolder(file: Path, folder: Path) -> LabelRow:
     return LabelRow(str(file), {"file": relative.as_posix(), "label": relative.parts[0]})
 
 
-def _listed(line: LabelRow, files: _Files, classes: Sequence[str]) -> Listed:
+def _listed(line: LabelRow, files: _Files, classes: Sequence[str], first_index: int) -> Listed:
     cells = line.cells
     if "file" not in cells:
         raise BenchError("The file name is blank.")
     file = files.require(cells["file"])
     mask = files.require(cells["mask"]) if "mask" in cells else files.mask_of(file)
     label, target = (
-        class_index(classes, cells[c]) if c in cells else None for c in ("label", "target")
+        class_index(classes, cells[c], first_index) if c in cells else None
+        for c in ("label", "target")
     )
     case, seed, attempt = (_whole_number(cells, c) for c in ("case", "seed", "attempt"))
     if label is None and case is None:

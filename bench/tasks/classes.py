@@ -11,8 +11,8 @@ _WORDNET_ID = re.compile(r"n\d{8}\b")
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,9})([.,]0+)?")
 
 
-def class_index(classes: Sequence[str], label: str) -> int:
-    """The class that a name, a synonym, a WordNet id or a zero-based index stands for."""
+def class_index(classes: Sequence[str], label: str, first_index: int = 0) -> int:
+    """The class that a name, a synonym, a WordNet id or an index stands for."""
     lookup = _lookup(tuple(classes))
     if matches := lookup.get(_folded(label)):
         if len(matches) > 1:
@@ -20,9 +20,12 @@ def class_index(classes: Sequence[str], label: str) -> int:
             raise BenchError(f"The label {label!r} fits classes {options}. Give the index.")
         return matches[0]
     if number := _WHOLE_NUMBER.fullmatch(label.strip()):
-        if int(number[1]) >= len(classes):
-            raise BenchError(f"The label {label!r} is not an index from 0 to {len(classes) - 1}.")
-        return int(number[1])
+        indices = range(first_index, first_index + len(classes))
+        if int(number[1]) not in indices:
+            raise BenchError(
+                f"The label {label!r} is not an index from {indices[0]} to {indices[-1]}."
+            )
+        return int(number[1]) - first_index
     raise unknown("class", label, lookup)
 
 

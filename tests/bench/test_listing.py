@@ -106,3 +106,16 @@ def test_imagenet_classes_are_timms():
         281,
         497,
     ]
+
+
+@pytest.mark.parametrize("name", ["images.csv", "dev_dataset.csv"])
+def test_the_nips_2017_layout_counts_from_one_and_keeps_its_order(tmp_path, name):
+    (tmp_path / "images").mkdir()
+    for file in ("0a.png", "ff.png"):
+        (tmp_path / "images" / file).touch()
+    (tmp_path / name).write_text("ImageId,URL,TrueLabel,TargetClass\nff,x,3,1\n0a,y,1,2\n")
+    images = read_listing(tmp_path, CLASSES).images
+    assert [(i.file.name, i.label, i.target) for i in images] == [
+        ("ff.png", 2, 0),
+        ("0a.png", 0, 1),
+    ]
