@@ -92,6 +92,8 @@ def _torchvision_preprocessing(name: str) -> Preprocessing:
 
 def _as_set(spec: ClassifierSpec, network: Any, own: Preprocessing) -> tuple[Any, Preprocessing]:
     """With the task file's settings in place of the network's own."""
+    if spec.resize is False:
+        own = replace(own, size=None)
     if spec.size:
         own = replace(own, size=spec.size, scaled=None, mode="bicubic")
         if hasattr(network, "set_input_size") and not spec.factory:

@@ -94,6 +94,7 @@ class ClassifierSpec(Pretrained):
     head: TaskPath | None = None
     zero_shot: Template | None = None
     size: int | None = Field(None, ge=8, le=2048)
+    resize: bool | None = None
     mean: Rgb | None = None
     std: tuple[Annotated[float, Field(gt=0)], ...] | None = Field(None, min_length=3, max_length=3)
     outputs: Outputs | None = None
@@ -113,7 +114,11 @@ class ClassifierSpec(Pretrained):
             raise ValueError("a `head` goes only on a timm network with its own weights")
         if self.zero_shot and (self.head or self.weights or not (self.hub or self.folder)):
             raise ValueError("`zero_shot` takes an open_clip `hub` or `folder`, and no weights")
-        if self.zero_shot and (self.size or self.mean or self.std or self.outputs):
+        if self.size and self.resize is False:
+            raise ValueError("a `size` means resizing, so drop it or `resize`")
+        if self.zero_shot and (
+            self.size or self.resize is False or self.mean or self.std or self.outputs
+        ):
             raise ValueError("a `zero_shot` model has its own preprocessing and outputs")
         return self
 

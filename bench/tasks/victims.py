@@ -10,8 +10,8 @@ from .models import ClassifierSpec
 from .schema import Task
 
 _LIBRARIES = {"timm": "timm", "torchvision": "torchvision", "open_clip": "hub"}
-_SETTINGS = ("weights", "head", "size", "mean", "std", "outputs", "zero_shot", "revision")
 _LISTS = ("mean", "std", "outputs")
+_SETTINGS = ("weights", "head", "size", "resize", "zero_shot", "revision", *_LISTS)
 
 
 def named_victim(task: Task, text: str, folder: Path | None = None) -> ClassifierSpec:
