@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import timm
 import torch
+from torch.nn.functional import adaptive_avg_pool2d
 from torchvision.models import get_model
 
 from ..errors import BenchError, unknown
@@ -94,6 +95,9 @@ def _as_set(spec: ClassifierSpec, network: Any, own: Preprocessing) -> tuple[Any
     """With the task file's settings in place of the network's own."""
     if spec.resize is False:
         own = replace(own, size=None)
+        if isinstance(network, timm.models.VGG):
+            # torchvision pools a larger image's last map to 7×7, and timm would slide over it.
+            network.pre_logits.register_forward_pre_hook(lambda _, x: adaptive_avg_pool2d(x[0], 7))
     if spec.size:
         own = replace(own, size=spec.size, scaled=None, mode="bicubic")
         if hasattr(network, "set_input_size") and not spec.factory:
