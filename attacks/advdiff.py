@@ -33,14 +33,14 @@ class AdvDiff(Guided):
         generator = context.generator
         *guided, last = self.window(generator.timesteps)
         # A stochastic lead-in forgets the starting noise, so the sample after it is moved instead.
-        plain = generator.plain(max(generator.ddim_from, guided[0]))
+        top = max(generator.ddim_from, guided[0])
+
+        def unguided(start: Tensor, cases: Batch) -> Tensor:
+            return context.generator_for(cases).plain(top).sample(start, self.t_start)
 
         def begin(new: Batch) -> Iterable[tuple[Tensor, Tensor]]:
-            start = context.clean_path(new, plain.timesteps[0])
-            if generator.lead_in:
-                x = plain.given(new.source).sample(start, self.t_start)
-            else:
-                x = context.clean_path(new, self.t_start)
+            start = context.clean_path(new, top)
+            x = unguided(start, new) if generator.lead_in else context.clean_path(new, self.t_start)
             return zip(start.clone(), x, strict=True)
 
         stopping = Stopping(cases, context, self.passes, begin)
@@ -49,15 +49,15 @@ class AdvDiff(Guided):
             start, x = map(torch.stack, zip(*stopping.states, strict=True))
             if again := [position for position, taken in enumerate(stopping.taken) if taken]:
                 context.attend(cases[again])
-                x[again] = plain.given(cases.source[again]).sample(start[again], self.t_start)
+                x[again] = unguided(start[again], cases[again])
                 context.attend(cases)
             for t in guided:
-                x = self.reverse_step(generator, x, t, cases)
+                x = self.reverse_step(x, t, cases, context)
                 scale = (
                     self.s_ddim if self.sampler == "ddim" else self.s_ddpm * generator.sigma(t) ** 2
                 )
                 x = x + scale * towards_goal(x, cases, context)[0]
-            x = self.reverse_step(generator, x, last, cases)
+            x = self.reverse_step(x, last, cases, context)
 
             gradient, logits, images = towards_goal(x, cases, context)
             for (own_start, _), own_gradient in zip(stopping.states, gradient, strict=True):

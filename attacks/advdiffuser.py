@@ -47,17 +47,18 @@ class AdvDiffuser(Guided):
             return zip(context.clean_path(cases, self.t_start), *kept, strict=True)
 
         generator = context.generator
-        stopping = Stopping(cases, context, self.passes, begin)
+        # A real image takes no fresh noise, so a second pass would repeat the first.
+        stopping = Stopping(cases, context, 1 if cases.real else self.passes, begin)
         while cases := stopping.cases:
             x, *keep = map(torch.stack, zip(*stopping.states, strict=True))
             for t in self.window(generator.timesteps):
-                x = self.reverse_step(generator, x, t, cases)
+                x = self.reverse_step(x, t, cases, context)
                 x = self._pgd(x, self.radius * generator.beta(t), cases, context)
                 if keep:
-                    noise = cases.randn(*x.shape[1:])
+                    noise = cases.noise if cases.real else cases.randn(*x.shape[1:])
                     reference = generator.diffuse(to_sample(cases.clean), generator.after(t), noise)
                     x = torch.lerp(x, reference, keep[0])
-            yield from stopping.offer(generator.image(x))
+            yield from stopping.offer(context.generator_for(cases).image(x))
 
     def _pgd(self, x: Tensor, radius: float, cases: Batch, context: Context) -> Tensor:
         """Each case steps until it leads by the margin. The steps could cross the ball's width."""

@@ -6,7 +6,6 @@ from contextlib import redirect_stdout
 from typing import Any, Self
 
 import torch
-import torch.nn.functional as F
 import torchattacks
 from pydantic import Field, model_validator
 from torch import Tensor
@@ -24,6 +23,8 @@ from bench import (
     UnsupportedError,
     unknown,
 )
+
+from .gradients import cross_entropy_gain, unit_mean
 
 # Left out: CW, FAB and DeepFool stop on the boundary, where rounding undoes them. AutoAttack and
 # APGDT run too few steps or crash with few classes.
@@ -96,22 +97,30 @@ class Fgsm(Baseline):
 
     def _until_the_margin(self, cases: Batch, context: Context) -> Iterator[Output]:
         """torchattacks' own steps, written out because its loops cannot let one case go."""
-        alpha, decay = getattr(self, "alpha", self.eps), getattr(self, "decay", 0)
         x, velocity = self._start(cases), torch.zeros_like(cases.clean)
         # The first round looks at the start, and each later one at one more step.
         stopping = Stopping(cases, context, getattr(self, "steps", 1) + 1)
         while cases := stopping.cases:
             rows = stopping.rows
-            images = x[rows].requires_grad_()
-            logits = context.victim(images)
-            goal, sign = (cases.source, 1) if cases.target is None else (cases.target, -1)
-            loss = sign * F.cross_entropy(logits, goal, reduction="sum")
-            (gradient,) = torch.autograd.grad(loss, images)
-            size = gradient.abs().mean((1, 2, 3), keepdim=True).clamp(min=1e-30)
-            velocity[rows] = decay * velocity[rows] + gradient / size
-            change = x[rows] + alpha * velocity[rows].sign() - cases.clean
-            x[rows] = (cases.clean + change.clamp(-self.eps, self.eps)).clamp(0, 1)
+            images = x[rows]
+            direction, logits = self._direction(images, cases, context)
+            x[rows], velocity[rows] = self._step(images, velocity[rows], direction, cases)
             yield from stopping.offer(images, logits)
+
+    def _direction(
+        self, images: Tensor, cases: Batch, context: Context
+    ) -> tuple[Tensor, Tensor | None]:
+        """Which way to move, and the victim's logits for the images if finding it gave them."""
+        logits = context.victim(images := images.detach().requires_grad_())
+        (gradient,) = torch.autograd.grad(cross_entropy_gain(logits, cases), images)
+        return unit_mean(gradient), logits
+
+    def _step(
+        self, x: Tensor, velocity: Tensor, direction: Tensor, cases: Batch
+    ) -> tuple[Tensor, Tensor]:
+        velocity = getattr(self, "decay", 0) * velocity + direction
+        change = x + getattr(self, "alpha", self.eps) * velocity.sign() - cases.clean
+        return (cases.clean + change.clamp(-self.eps, self.eps)).clamp(0, 1), velocity
 
     def _start(self, cases: Batch) -> Tensor:
         return cases.clean.clone()

@@ -12,10 +12,28 @@ from bench import Batch, Context
 def towards_goal(sample: Tensor, cases: Batch, context: Context) -> tuple[Tensor, Tensor, Tensor]:
     """∇ log p(goal | sample) for diffusion samples, the victim's logits, and the images."""
     sample = sample.detach().requires_grad_()
-    images = context.generator.image(sample)
+    images = context.generator_for(cases).image(sample)
     logits = context.victim(images)
     (gradient,) = torch.autograd.grad(cases.loss(logits), sample)
     return -gradient, logits.detach(), images.detach()
+
+
+def cross_entropy_gain(logits: Tensor, cases: Batch) -> Tensor:
+    """What the ℓ∞ attacks raise: log p(target), or if untargeted −log p(source)."""
+    goal, sign = (cases.source, 1) if cases.target is None else (cases.target, -1)
+    return sign * F.cross_entropy(logits, goal, reduction="sum")
+
+
+def shortfall(logits: Tensor, cases: Batch, context: Context) -> Tensor:
+    """Carlini and Wagner's loss for each case: how far its lead is from what the run asks for."""
+    if context.spends_budget:
+        return -cases.lead(logits)
+    # It aims a little past the margin, since rounding to 8 bits may take some of the lead back.
+    return (context.margin + 1 - cases.lead(logits)).relu()
+
+
+def unit_mean(gradient: Tensor) -> Tensor:
+    return gradient / gradient.abs().mean((1, 2, 3), keepdim=True).clamp(min=1e-30)
 
 
 def unit_length(gradient: Tensor) -> Tensor:

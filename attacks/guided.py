@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 from torch import Tensor
 
-from bench import Attack, Batch, BenchError, Diffusion, Role, Task, Terms
+from bench import Attack, Batch, BenchError, Context, Role, Task, Terms
 
 
 class Guided(Attack):
@@ -18,7 +18,7 @@ class Guided(Attack):
         return {"generator", "victim"}
 
     def terms(self, task: Task) -> Terms:
-        return Terms(refills=True)
+        return Terms(refills=True, takes_real_images=True)
 
     def check(self, task: Task) -> None:
         assert task.generator is not None
@@ -31,7 +31,7 @@ class Guided(Attack):
     def window(self, timesteps: list[int]) -> list[int]:
         return [t for t in timesteps if t <= self.t_start]
 
-    def reverse_step(self, generator: Diffusion, x: Tensor, t: int, cases: Batch) -> Tensor:
-        return generator.given(cases.source).denoise(
+    def reverse_step(self, x: Tensor, t: int, cases: Batch, context: Context) -> Tensor:
+        return context.generator_for(cases).denoise(
             x, t, cases.randn(*x.shape[1:]) if self.sampler == "ddpm" else None
         )

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from bench import Attack, Batch, Context, Output, Role, Stopping, Task, Terms
+from bench import Attack, Batch, Context, Output, Role, Stopping, Task, Terms, UnsupportedError
 
 from .gradients import unit_length
 
@@ -42,6 +42,10 @@ class Ugan(Attack):
         if not self.steps:
             return {"gan"}
         return {"gan", "victim", "auxiliary"} if self.lambda2 else {"gan", "victim"}
+
+    def check(self, task: Task) -> None:
+        if task.inverts:
+            raise UnsupportedError("it draws its own images, and cannot start from a real one")
 
     def terms(self, task: Task) -> Terms:
         control = {"steps": "0"} if self.steps else None

@@ -64,6 +64,18 @@ passes = 2
 steps = 3
 queries = 4
 
+[attacks.tmdi]
+steps = 10
+
+[attacks.ace]
+steps = 10
+
+[attacks.semantic-adv]
+trials = 20
+
+[attacks.stadv]
+steps = 10
+
 [attacks.ugan]
 steps = 4
 restarts = 1
@@ -105,6 +117,10 @@ victims.first = { folder = "first", size = 32, head = "first.safetensors" }
 judges.judge = { folder = "judge", size = 32, head = "judge.safetensors" }
 attacks.diffusion-attack = { content_layer = "layer1", style_layers = ["act1"], steps = 3 }
 attacks.auto = { steps = 3, queries = 4 }
+attacks.tmdi.steps = 2
+attacks.ace.steps = 2
+attacks.semantic-adv.trials = 2
+attacks.stadv.steps = 2
 metrics = { fid.weights = "./second", kid.weights = "./second" }
 """
 

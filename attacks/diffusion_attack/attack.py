@@ -16,6 +16,7 @@ from bench import (
     Role,
     Stopping,
     Task,
+    Terms,
     UnsupportedError,
     read_image,
     to_floats,
@@ -75,6 +76,9 @@ class DiffusionAttack(Attack):
     def uses(self) -> set[Role]:
         sampled = self.sampled_style and not (self.style or self.prompt)
         return {"victim", "auxiliary", "generator"} if sampled else {"victim", "auxiliary"}
+
+    def terms(self, task: Task) -> Terms:
+        return Terms(takes_real_images=True)
 
     def check(self, task: Task) -> None:
         if self.style:

@@ -31,7 +31,7 @@ class Sampler:
 
     def starts(self, cases: Batch) -> list[Start]:
         settings, context, t = self._settings, self._context, self.edited[0]
-        generator, targets = context.generator.given(cases.source), settings.targets(cases, context)
+        generator, targets = context.generator_for(cases), settings.targets(cases, context)
         features = generator.encode(context.clean_path(cases, t), t, settings.layer)
         noise = generator.decode(features)
         if not self._functions:
@@ -52,7 +52,7 @@ class Sampler:
         `on_edit` receives each edited step's P_t and next x, with their gradients to that step's
         weights.
         """
-        generator = self._context.generator.given(cases.source)
+        generator = self._context.generator_for(cases)
         features = Features.joined([start.features for start in starts])
         x, noise = features.x, torch.cat([start.noise for start in starts])
         targets = torch.cat([start.target for start in starts])

@@ -79,9 +79,9 @@ class AttributeTraining(Preparation, AttributeSettings):
         asked = ["t_edit"] * (self.t_edit == RULE) + ["t_boost"] * bool(self.finds_boost)
         if not asked:
             return {}
-        lpips = context.encoder(
-            f"lpips:weights={self.lpips_weights}" if self.lpips_weights else RULE
-        )
+        # The rule's thresholds were measured on AlexNet.
+        weights = f",weights={self.lpips_weights}" if self.lpips_weights else ""
+        lpips = context.encoder(f"lpips:net=alex{weights}")
         batches = context.batches(min(self.train_cases, _RULE_CASES), 4, folder=self.train_images)
         similarity = max(direction.similarity for direction in wanted)
         found = by_lpips(context.generator, batches, lpips, similarity, asked)

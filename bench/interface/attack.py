@@ -38,6 +38,8 @@ class Terms:
     """True hands over several batches at once, for `Stopping` to let in as others finish."""
     weighs_alarms: bool = False
     """True says that it uses `context.stand_in`, so it may take a batch against a detector."""
+    takes_real_images: bool = False
+    """For one that uses the generator: True says that it steps with `context.generator_for`."""
     paired: bool = True
     """False says that its images do not start from the cases' clean ones."""
     control: dict[str, str] | None = None

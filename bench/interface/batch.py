@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..keys import seed_of
+from ..models.anchor import Memo
 from ..models.tensors import decode_batch
 from ..tasks.case import Case, Stream
 from .decision import Decision
@@ -22,11 +23,13 @@ class Batch:
     mask: Tensor
     """N × 1 × H × W, true where a masked attack may change pixels."""
     noise: Tensor
-    """The starting noise from which the generator sampled each clean image."""
+    """The starting noise from which the generator sampled each clean image, or will invert it."""
     source: Tensor
     target: Tensor | None
     """None when the task is untargeted."""
     generators: tuple[torch.Generator, ...]
+    inversions: tuple[Memo, ...] = ()
+    """For real images, where the generator keeps what it has found of each. Samples have none."""
 
     @classmethod
     def of(cls, cases: Sequence[Case], device: torch.device) -> "Batch":
@@ -42,7 +45,13 @@ class Batch:
             torch.tensor([case.source for case in cases], device=device),
             None if None in targets else torch.tensor(targets, device=device),
             tuple(torch.Generator().manual_seed(case.seed_for("attack")) for case in cases),
+            tuple({} for case in cases if case.origin.content),
         )
+
+    @property
+    def real(self) -> bool:
+        """Whether the clean images come from files, and not from the task's generator."""
+        return bool(self.inversions)
 
     def __len__(self) -> int:
         return len(self.index)
@@ -56,6 +65,7 @@ class Batch:
             self.source[positions],
             None if self.target is None else self.target[positions],
             tuple(self.generators[position] for position in positions),
+            tuple(self.inversions[position] for position in positions if self.real),
         )
 
     def randn(self, *shape: int) -> Tensor:

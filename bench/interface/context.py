@@ -112,9 +112,18 @@ class Context:
             self.efforts.add("budget")
         return asked
 
+    def generator_for(self, cases: Batch) -> Diffusion:
+        """The generator whose unedited steps lead to these cases' clean images, row by row."""
+        generator = self.generator.given(cases.source)
+        if cases.real:
+            return generator.anchored(cases.clean, cases.noise, cases.inversions)
+        return generator
+
     def clean_path(self, cases: Batch, down_to: int) -> Tensor:
         """The cases' samples after the unattacked steps above a timestep. Attacks share these."""
-        generator = self.generator.given(cases.source)
+        generator = self.generator_for(cases)
+        if cases.real:
+            return generator.anchored_sample(generator.after(down_to + 1))
         if self._paths:
             return self._paths(cases, down_to)
         return generator.sample(generator.start(cases.noise), down_to)

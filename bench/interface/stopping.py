@@ -96,6 +96,8 @@ class Stopping(Generic[State]):
             surplus = self._context.surplus(images, self.cases)
         else:
             surplus = self.cases.lead(logits.detach()) - self._context.margin
-            if hopeful := (surplus >= 0).nonzero()[:, 0].tolist():
+            # A second look decides whether to stop, or whether a stand-in told the truth.
+            checks = self._context.adaptive or not self._context.spends_budget
+            if checks and (hopeful := (surplus >= 0).nonzero()[:, 0].tolist()):
                 surplus[hopeful] = self._context.surplus(images[hopeful], self.cases[hopeful])
         return surplus if held is None else torch.where(held, surplus.clamp(max=-1e-6), surplus)

@@ -13,6 +13,7 @@ from typing import Any
 from torch import Tensor
 
 from ..errors import BenchError
+from .anchor import Anchor, Memo
 from .device import with_unit_gradients
 from .latent import LatentModel
 from .lead_in import LeadIn
@@ -34,6 +35,8 @@ class Diffusion:
     narrow_range: bool
     lead_in: LeadIn | None = None
     classes: Tensor | None = None
+    anchor: Anchor | None = None
+    """For real images, what holds each row's unedited path to its image."""
 
     @property
     def unet(self) -> Any:
@@ -43,6 +46,15 @@ class Diffusion:
         """The model drawing one class in each row. One that cannot be steered ignores them."""
         steered = self.conditional or (self.lead_in and self.lead_in.guide)
         return replace(self, classes=classes) if steered else self
+
+    def anchored(self, images: Tensor, noise: Tensor, memos: Sequence[Memo]) -> "Diffusion":
+        """The model whose clean path ends at these images. Their `noise` fixes the rest of it."""
+        return replace(self.plain(), anchor=Anchor(images, self.start(noise), memos))
+
+    def anchored_sample(self, t: int) -> Tensor:
+        """x*_t: where the real images' own path stands at a timestep."""
+        assert self.anchor is not None
+        return self.diffuse(self._sample_of(self.anchor), t, self.anchor.noise)
 
     def respaced(self, timesteps: list[int]) -> "Diffusion":
         """The same model on another grid, with no lead-in."""
@@ -68,11 +80,21 @@ class Diffusion:
 
     def image(self, x: Tensor) -> Tensor:
         """A sample as an image in [0, 1]. Gradients pass, through a decoder too."""
-        return to_image(x if isinstance(self.model, SplitUnet) else self.model.decoded(x))
+        if isinstance(model := self.model, SplitUnet):
+            return to_image(x)
+        decoded = model.decoded(x)
+        if anchor := self.anchor:
+            # What the autoencoder loses of a real image is put back.
+            lossy = anchor.once(
+                "decoded", lambda rows: model.decoded(self._sample_of(anchor)[rows])
+            )
+            decoded = decoded - lossy + to_sample(anchor.images)
+        return to_image(decoded)
 
     def noise(self, x: Tensor, t: int) -> Tensor:
         """ε(x_t, t)."""
-        return self._as_noise(self._run(lambda x: self.model(x, t, self._classes), x), x, t)
+        output = self._run(lambda x: self.model(x, t, self._classes), x)
+        return self._corrected(self._as_noise(output, x, t), t)
 
     def encode(self, x: Tensor, t: int, layer: int = 0) -> Features:
         """Run the UNet as far as a layer. One encoding serves any number of decodings."""
@@ -84,11 +106,16 @@ class Diffusion:
             output = self._split.decode(features, None)
         else:
             output = self._run(lambda shift: self._split.decode(features, shift), shift)
-        return self._as_noise(output, features.x, features.t)
+        return self._corrected(self._as_noise(output, features.x, features.t), features.t)
 
     def predict(self, x: Tensor, noise: Tensor, t: int) -> Tensor:
         """P_t = (x_t − √(1 − ᾱ) ε) / √ᾱ."""
-        predicted = (x - sqrt(1 - self.alphas[t]) * noise) / sqrt(self.alphas[t])
+        origin: Tensor | float = 0
+        if anchor := self.anchor:
+            # The same value, counted from the image's own path so that rounding never leaves it.
+            origin, x = self._sample_of(anchor), x - self.anchored_sample(t)
+            noise = noise - anchor.noise
+        predicted = origin + (x - sqrt(1 - self.alphas[t]) * noise) / sqrt(self.alphas[t])
         return predicted.clamp(-1, 1) if self.clip else predicted
 
     def beta(self, t: int) -> float:
@@ -100,8 +127,11 @@ class Diffusion:
         return sqrt((1 - self.alphas[self.after(t)]) / (1 - self.alphas[t]) * self.beta(t))
 
     def step(self, predicted: Tensor, noise: Tensor, t: int, z: Tensor | None = None) -> Tensor:
-        """√ᾱ′ P + √(1 − ᾱ′ − σ²) ε + σ z: DDPM given fresh noise z, and DDIM without it."""
-        if z is None:
+        """√ᾱ′ P + √(1 − ᾱ′ − σ²) ε + σ z: DDPM given fresh noise z, and DDIM without it.
+
+        A real image takes no fresh noise, which would change it with no edit.
+        """
+        if z is None or self.anchor:
             return self.diffuse(predicted, self.after(t), noise)
         then, sigma = self.alphas[self.after(t)], self.sigma(t)
         return sqrt(then) * predicted + sqrt(1 - then - sigma**2) * noise + sigma * z
@@ -156,6 +186,22 @@ class Diffusion:
         if self.conditional and self.classes is None:
             raise BenchError("This generator is conditional: use generator.given(cases.source).")
         return self.classes if self.conditional else None
+
+    def _sample_of(self, anchor: Anchor) -> Tensor:
+        if isinstance(model := self.model, SplitUnet):
+            return to_sample(anchor.images)
+        return anchor.once("encoded", lambda rows: model.encoded(to_sample(anchor.images[rows])))
+
+    def _corrected(self, noise: Tensor, t: int) -> Tensor:
+        if not (anchor := self.anchor):
+            return noise
+
+        def on_the_path(rows: list[int]) -> Tensor:
+            classes = None if self.classes is None else self.classes[rows]
+            free = replace(self, anchor=None, classes=classes)
+            return free.noise(self.anchored_sample(t)[rows], t)
+
+        return noise - anchor.once(t, on_the_path) + anchor.noise
 
     def _run(self, network: Callable[[Tensor], Tensor], first: Tensor) -> Tensor:
         return with_unit_gradients(network, first) if self.narrow_range else network(first)

@@ -46,6 +46,13 @@ class LatentModel:
     def decoded(self, latents: Tensor) -> Tensor:
         return self._meter.run(self._decode, latents)
 
+    def encoded(self, samples: Tensor) -> Tensor:
+        return self._meter.run(self._encode, samples)
+
+    def _encode(self, samples: Tensor) -> Tensor:
+        latents: Tensor = self.vae.encode(samples.to(self.vae.dtype)).latent_dist.mode().float()
+        return latents * float(self.vae.config.scaling_factor)
+
     def _denoise(self, x: Tensor, timesteps: Tensor, conditions: Tensor) -> Tensor:
         # Both networks take the timestep and then the condition.
         output: Tensor = self.network(x.to(self.network.dtype), timesteps, conditions).sample

@@ -58,7 +58,7 @@ def audited_cases(planner: Planner, data: Path | None, n: int | None) -> CaseSet
     every = (
         listed_cases(task, 0, data, task.targets == LISTED)
         if data
-        else planner.cases(0, n if task.generator else None)
+        else planner.cases(0, n if task.samples else None)
     )
     if not (files := every.files):
         return every

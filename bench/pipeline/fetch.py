@@ -36,7 +36,8 @@ def fetch_for(plan: Plan, stock: Stock, machine: Machine) -> None:
     roles = {role for step in (*attacks, *teachers, *defenses) for role in step.models}
     roles |= {role for training in untrained for role in training.models}
     needed = [*task.models(roles).values(), *(m.network for m in (*plan.victims, *plan.judges))]
-    if task.generator and (untrained or any(len(c) < each.n for each, c in stock.cases.items())):
+    undrawn = any(len(found) < each.n and not each.files for each, found in stock.cases.items())
+    if task.generator and (untrained or undrawn):
         needed += [task.generator, *task.screened_by]
     needed += [task.generator for judge in task.judges.values() if judge.denoise]
     for model in dict.fromkeys(needed):

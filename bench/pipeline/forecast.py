@@ -53,7 +53,7 @@ def forecast(plan: Plan, store: Store, machine: Machine) -> Iterator[Work]:
 
     cases, victim = plan.jobs[0].images.cases, plan.jobs[0].images.surrogate
     ready, sampling = len(stock.cases[cases]), dict[Role, float]()
-    if task.generator:
+    if task.generator and not cases.files:
         shipped = compute.sample.read_cases(task.artifact(shipped_name(cases)))
         ready = max(ready, min(len(shipped), cases.n))
         steps = task.generator.steps + len(task.generator.lead_in_timesteps)

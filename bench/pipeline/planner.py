@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import compute
-from ..errors import BenchError
+from ..errors import BenchError, UnsupportedError
 from ..keys import key_of
 from ..plugins.catalog import Catalog
 from ..plugins.choice import Chain, Choice, Keyed, links_of
@@ -42,12 +42,12 @@ class Planner:
         self, task: Task, store: Store, data: Path | None = None, folder: Path | None = None
     ) -> None:
         """`data` is `--data`. Relative paths start from `folder`, or else the working folder."""
-        if data and task.generator:
+        if data and task.samples:
             raise BenchError(f"{task.name} trains and calibrates on its own samples. Drop --data.")
         self.task, self.catalog = task, Catalog(task, store, folder)
         self._store, self._data = store, data
         # Training ignores what the command line changed in the task, so that nothing is retrained.
-        self._filed = self if task.as_filed is task else Planner(task.as_filed, store, data, folder)
+        self._filed = self if task.as_filed is task else Planner(task.as_filed, store, None, folder)
         self.identity, self._held_out = cache(self._identity), cache(self._hold_out)
         self._made: dict[object, Any] = {}
 
@@ -74,13 +74,10 @@ class Planner:
         ]
 
     def cases(self, stream: Stream, n: int | None = None) -> CaseSet:
-        """The task's cases. By default they are all its files, or as many samples as it says."""
+        """The task's cases. By default they are its `n`, or without a generator all its files."""
         task = self.task
-        if task.generator:
-            screeners = list(map(self.identity, task.screened_by))
-            return sampled_cases(
-                task, stream, n or task.n, self.identity(task.generator), screeners
-            )
+        if task.samples:
+            return self.samples(stream, n)
         if not task.path:
             raise BenchError(
                 f"The task {task.name} needs a folder of images: {task.name}:path=DIR."
@@ -88,16 +85,28 @@ class Planner:
         cases = listed_cases(task, stream, task.path, task.targets == LISTED)
         if n and n > cases.n:
             raise BenchError(f"{task.path} holds {cases.n} cases, not {n}. Lower -n.")
-        return cases.first(n or cases.n)
+        # A generator's attacks are slow, and its data sets hold thousands of images.
+        return cases.first(n or (task.n if task.inverts else cases.n))
+
+    def samples(self, stream: Stream, n: int | None = None) -> CaseSet:
+        task, screeners = self.task, list(map(self.identity, self.task.screened_by))
+        return sampled_cases(task, stream, n or task.n, self.identity(task.generator), screeners)
 
     def step(self, plugin: Choice, victim: Model) -> Step:
         """Raises BenchError if a model or data that the plugin needs is not to be had."""
+        edits_samples = plugin.kind == "attack" and "generator" in plugin.uses
+        if self.task.inverts and edits_samples and not plugin.description.terms.takes_real_images:
+            raise UnsupportedError(
+                f"{plugin.label} uses the generator, and does not say that it can start from a "
+                "real image. Step with context.generator_for(cases), and set `takes_real_images` "
+                "in its terms()."
+            )
         return Step(plugin, self._models(plugin.uses, victim), self._training(plugin, victim))
 
     def defended(self, victim: Model, chain: Chain) -> DefendedVictim:
         if (key := (victim, chain.label, chain.identity)) not in self._made:
             defenses = [self.step(link, victim) for link in chain.links]
-            calibration = self._filed._held_out(CALIBRATION) if chain.detects else None
+            calibration = self._held_out(CALIBRATION) if chain.detects else None
             self._made[key] = DefendedVictim(self.task, victim, chain, defenses, calibration)
         defended: DefendedVictim = self._made[key]
         return defended
@@ -150,7 +159,7 @@ class Planner:
         if "cases" not in declared.uses:
             return Training(plugin, filed.task, victim, models, None)
         # Training images are made against the task's first victim, so that one result serves all.
-        data, first = filed._held_out(TRAINING), filed.victims()[0]
+        data, first = self._held_out(TRAINING), filed.victims()[0]
         teachers = {
             name: filed._images(filed.catalog.choose("attack", name), data.cases, first)
             for name in plugin.description.taught_by
@@ -159,13 +168,14 @@ class Planner:
 
     def _hold_out(self, stream: str) -> HeldOut:
         """The generator's training or calibration stream, or else one half of `--data`."""
-        task = self.task
-        if task.generator:
-            cases = self.cases(stream)
+        task = self._filed.task
+        # A threshold that was set on samples would not give real images its false-positive rate.
+        if task.generator and not (self.task.inverts and stream == CALIBRATION):
+            cases = self._filed.samples(stream)
             return HeldOut(cases, (cases.key, task.targets))
         if self._data is None:
             raise BenchError(
-                f"On {task.name}, {stream} needs clean images that are not scored. "
+                f"On {self.task.name}, {stream} needs clean images that are not scored. "
                 "Add --data DIR, a folder labelled like the task's own."
             )
         half = slice(stream == CALIBRATION, None, 2)

@@ -45,7 +45,7 @@ class Shipper:
         task = self._task
         if not task.generator:
             raise BenchError(f"The task {task.name} has no generator to sample cases from.")
-        planned = Planner(task, self._store).cases(CALIBRATION if seed is None else seed, n)
+        planned = Planner(task, self._store).samples(CALIBRATION if seed is None else seed, n)
         file = self._artifact(cases.shipped_name(planned))
         command = f"bench train cases --task {task.name} -n {n}"
         command += "" if seed is None else f" --seed {seed}"

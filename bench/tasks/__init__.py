@@ -4,6 +4,7 @@ from pathlib import Path
 
 CIFAR10 = Path(__file__).parent / "cifar10" / "task.toml"
 PHOTOS = Path(__file__).parent / "photos" / "task.toml"
+NIPS17 = Path(__file__).parent / "nips17" / "task.toml"
 CELEBAHQ_GENDER = Path(__file__).parent / "papers" / "celebahq-gender.toml"
 AFHQ_ANIMAL = Path(__file__).parent / "papers" / "afhq-animal.toml"
 IMAGENET_CHURCH = Path(__file__).parent / "papers" / "imagenet-church.toml"

@@ -11,7 +11,10 @@ from ..registry.spec import Spec
 from .schema import Presets, Task
 from .section import WEIGHTS, placed, read_toml
 
-_ON_COMMAND_LINE = ("path", "targets", "sources", "margin", "effort", "confidence", "trust_victims")
+_ON_COMMAND_LINE = (
+    *("path", "size", "targets", "sources"),
+    *("margin", "effort", "confidence", "trust_victims"),
+)
 _AS_PRESETS = TypeAdapter(Presets)
 
 
@@ -29,6 +32,11 @@ def load_task(text: str | Path, folder: Path | None = None) -> Task:
     if "sources" in changes:
         changes["sources"] = changes["sources"].split(",")
     with blaming(f"Task {task.name}"):
+        if "size" in changes:
+            if task.generator:
+                raise BenchError("Its generator fixes its `size`.")
+            # Training and calibration follow this change, since their images must match.
+            task = Task.model_validate(task.model_dump() | {"size": changes["size"]})
         return task.changed(changes, folder)
 
 

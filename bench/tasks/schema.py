@@ -66,6 +66,16 @@ class Task(Section):
         return task
 
     @property
+    def samples(self) -> bool:
+        """Whether the scored cases are drawn by the generator."""
+        return bool(self.generator and not self.path)
+
+    @property
+    def inverts(self) -> bool:
+        """Whether the scored cases are real images, which the generator has to invert."""
+        return bool(self.generator and self.path)
+
+    @property
     def classifiers(self) -> dict[str, ClassifierSpec]:
         return self.screeners | self.victims | self.judges | self._helpers
 
@@ -145,9 +155,9 @@ class Task(Section):
         return [line.strip() for line in text.splitlines() if line.strip()]
 
     @model_validator(mode="after")
-    def _has_one_source_of_cases(self) -> Self:
-        if self.generator and (self.path or self.targets == LISTED):
-            raise ValueError("a task with a `generator` takes no `path` and no listed targets")
+    def _has_files_for_listed_targets(self) -> Self:
+        if self.samples and self.targets == LISTED:
+            raise ValueError("a generator's samples have no listed targets. Give a `path`")
         return self
 
     @model_validator(mode="after")

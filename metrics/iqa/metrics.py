@@ -1,15 +1,16 @@
 """The quality metrics of the two papers, LPIPS, and any other of pyiqa's by name."""
 
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import model_validator
 
-from bench import unknown
+from bench import Encoder, unknown
 
 from ..per_image import PerImage
 from .encoder import PyiqaEncoder
 from .loading import configurations
+from .vgg_lpips import VggLpips
 
 
 class Pyiqa(PerImage):
@@ -20,7 +21,7 @@ class Pyiqa(PerImage):
     weights: Path | None = None
     """A folder with pyiqa's weight files under their own names, in place of downloading them."""
 
-    def encoder(self) -> PyiqaEncoder:
+    def encoder(self) -> Encoder:
         paired = self.pyiqa_name == "lpips"
         return PyiqaEncoder(name=self.pyiqa_name, weights=self.weights, full_reference=paired)
 
@@ -58,12 +59,32 @@ class Tres(Pyiqa):
 
 
 class Lpips(Pyiqa):
-    """Perceptual distance from the clean image, in AlexNet's features."""
+    """Perceptual distance from the clean image, in a network's features."""
 
+    version = 2
     pyiqa_name = "lpips"
     higher_is_better = False
     number_format = ".3f"
     made_for = 64
+
+    net: Literal["vgg", "alex"] | None = None
+    """VGG16 by default. AlexNet comes through pyiqa, and is what `weights` are for."""
+
+    @model_validator(mode="after")
+    def _has_weights_only_for_alexnet(self) -> Self:
+        if self.weights and self.net == "vgg":
+            raise ValueError("`weights` are pyiqa's, for net=alex")
+        return self
+
+    @property
+    def _on_alexnet(self) -> bool:
+        return bool(self.net == "alex" or self.weights)
+
+    def remark(self) -> str:
+        return f"on {'AlexNet' if self._on_alexnet else 'VGG16'}, {super().remark()}"
+
+    def encoder(self) -> Encoder:
+        return super().encoder() if self._on_alexnet else VggLpips()
 
 
 class ByName(Pyiqa):

@@ -35,13 +35,18 @@ ATTACKS = [
     "auto",
     "fgsm",
     "mifgsm:steps=2",
+    "tmdi:steps=3",
+    "tmdi:steps=3,loss=logit,keep_size=false,stop=true",
+    "ace:steps=4,pieces=8",
+    "semantic-adv:trials=4",
+    "stadv:steps=4",
 ]
 BY_NAME = [f"torchattacks:name={name}{',steps=2' * (name != 'FFGSM')}" for name in _OFFERED]
 
 
 def test_the_table_covers_every_built_in():
     covered = {spec.partition(":")[0] for spec in ATTACKS}
-    assert covered == set(points.installed("attack")) - {"folder", "torchattacks"}
+    assert covered == set(points.installed("attack")) - {"folder", "torchattacks", "torchattack"}
 
 
 def differences(one, other):
@@ -106,7 +111,11 @@ def test_an_attack_leaves_no_trace_and_never_meets_the_judge(set_up, harness, ta
 
 @pytest.mark.parametrize("targets", ["random", "none"])
 @pytest.mark.parametrize(
-    "spec", ["advdiff", "advdiffuser", "ugan", "diffusion-attack", "pgd", "mifgsm"]
+    "spec",
+    [
+        *("advdiff", "advdiffuser", "ugan", "diffusion-attack", "pgd", "mifgsm"),
+        *("tmdi", "ace", "semantic-adv", "stadv"),
+    ],
 )
 def test_an_attack_beats_its_control(run, task_file, spec, targets):
     longer = {
