@@ -52,6 +52,8 @@ class Terms:
     """A labelled folder whose images replace the task's cases. Such a row is not ranked."""
     made_for: dict[int, dict[str, int]] = field(default_factory=dict)
     """Maps a case's number to the `seed`, `attempt`, `label` and `target` its image assumes."""
+    paired_by_name: Path | None = None
+    """Images that only their names tie to the cases, so the harness checks that they look alike."""
 
 
 class Attack(Plugin):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
@@ -51,7 +52,11 @@ class Entry:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Readers see the old file or the whole new one, however this process ends."""
+    """Readers see the old file or the whole new one, however this process ends.
+
+    A link stays a link, and a file keeps its permissions.
+    """
+    path = Path(os.path.realpath(path)) if os.path.islink(path) else path
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -59,6 +64,8 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        with suppress(OSError):
+            shutil.copymode(path, partial)
         partial.replace(path)
     except OSError as error:
         raise cannot_write(path, error) from error

@@ -19,11 +19,15 @@ def look_up(
     batch_size: int,
     title: str,
     is_enough: Callable[[Item, Record], bool] = lambda item, record: True,
+    also: Sequence[Shelf] = (),
 ) -> list[Record]:
-    """The record under each item's id. Those that the shelf lacks are computed and stored."""
+    """The record under each item's id. Those that the shelf lacks are computed and stored.
+
+    `also` are other shelves that may hold some. They are only read.
+    """
     wanted, known = dict(zip(ids, items, strict=True)), dict[str, Record]()
-    for name in shelf.names():
-        if entry := shelf.get(name):
+    for each in (*also, shelf):
+        for entry in filter(None, map(each.get, each.names())):
             found = ((id_, record) for id_, record in entry.record.items() if id_ in wanted)
             known |= {id_: record for id_, record in found if is_enough(wanted[id_], record)}
     missing = [id_ for id_ in wanted if id_ not in known]

@@ -34,12 +34,14 @@ class Store:
         return Shelf(self.root / kind / key, label)
 
     def content(self, path: Path) -> str:
-        """A hash of what a file, a folder or a hub data set holds, wherever it lies."""
+        """A hash of what a file, a folder, a pattern or a hub data set holds, wherever it lies."""
         if is_hub_data(path):
             return key_of(list(map(self.content, hub_files(path))))
         if path.is_dir():
             files = visible_files(path)
             return key_of({file.relative_to(path).as_posix(): self.content(file) for file in files})
+        if "*" in path.name and not path.exists():
+            return key_of(path.name, self.content(path.parent))
         if not path.exists():
             raise MissingFileError(path)
         stat = path.stat()
