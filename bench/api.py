@@ -31,6 +31,7 @@ def run(
     seed: int = 0,
     adaptive: bool = False,
     transfer: bool = False,
+    transfer_to: "Wanted[nn.Module | Ensemble]" = (),
     data: str | Path | None = None,
     save: str | Path | None = None,
     device: str = "auto",

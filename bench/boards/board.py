@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -87,12 +87,14 @@ class Board(Section):
     data: TaskPath | None = None
     victims: Names = Field(min_length=1)
     transfer: Names = ()
+    transfer_under: Chains = Field((UNDEFENDED,), min_length=1)
     attacks: Labels = Field(min_length=1, max_length=1000)
     defenses: Chains = Field((), max_length=1000)
     metrics: Labels = ("kid", "fid", "cost")
     adaptive: dict[Label, Chains] = Field(default_factory=dict)
     sweeps: tuple[Sweep, ...] = ()
     ranked_under: Chains = Field((UNDEFENDED,), min_length=1)
+    ranked_by: Literal["white-box", "black-box"] = "white-box"
     effort: Effort | None = None
     gallery: int = Field(24, ge=0, le=1000)
     names: dict[str, str] = Field(default_factory=dict)
@@ -103,8 +105,15 @@ class Board(Section):
             raise unknown("attack of this board", attack, self.attacks)
         for defense in {d for each in self.adaptive.values() for d in each} - {*self.columns[1:]}:
             raise unknown("defense of this board", defense, self.columns[1:])
-        for defense in {*self.ranked_under} - {*self.columns}:
+        for defense in {*self.ranked_under, *self.transfer_under} - {*self.columns}:
             raise unknown("defense of this board", defense, self.columns)
+        if self.ranked_by == "black-box" and not (
+            self.transfer and {*self.ranked_under} <= {*self.transfer_under}
+        ):
+            raise ValueError(
+                "ranking by black-box success needs `transfer` targets, and each defense of "
+                "`ranked_under` in `transfer_under`"
+            )
         if "all" in (*self.victims, *self.transfer):
             raise ValueError("name each victim")
         return self
@@ -113,6 +122,11 @@ class Board(Section):
     def columns(self) -> list[str]:
         """The board's defenses, with `none` first."""
         return list(dict.fromkeys([UNDEFENDED, *self.defenses]))
+
+    @property
+    def averages(self) -> bool:
+        """Whether the ranking is by anything but valid ASR on the undefended victim."""
+        return self.ranked_under != (UNDEFENDED,) or self.ranked_by == "black-box"
 
     @property
     def stored_metrics(self) -> list[str]:
@@ -124,7 +138,8 @@ class Board(Section):
         grid: dict[Entrant, list[Place]] = {}
         for victim in self.victims:
             places = [Place(victim, defense) for defense in self.columns]
-            places += [Place(other) for other in self.transfer if other != victim]
+            others = (other for other in self.transfer if other != victim)
+            places += [Place(other, defense) for other in others for defense in self.transfer_under]
             grid |= {Entrant(attack, victim): places for attack in (CONTROL, *self.attacks)}
             for attack, defenses in self.adaptive.items():
                 grid |= {Entrant(attack, victim, d): [Place(victim, d)] for d in defenses}

@@ -22,12 +22,16 @@ from .columns import (
 from .ranking_table import ranking
 from .robustness_table import failure_notes, robustness
 from .standings import Standings
+from .transfer_table import transfer
 
 
 def tables(standings: Standings) -> Iterator[Grid]:
     board = standings.board
     yield ranking(standings)
     yield quality(standings)
+    if board.transfer:
+        yield transfer(standings, "transfer", ASR)
+        yield transfer(standings, "transfer-valid", VALID_ASR)
     if len(board.columns) > 1:
         yield robustness(standings)
         yield by_defense(standings, "defenses", ASR)
@@ -47,10 +51,6 @@ def quality(standings: Standings) -> Grid:
     board = standings.board
     metrics = list(dict.fromkeys([*RATES, *board.metrics]))
     groups = {Question(m, v, Place(v)): board.name_of(v) for v in board.victims for m in metrics}
-    for victim in board.victims:
-        for other in (other for other in board.transfer if other != victim):
-            group = f"{board.name_of(other)}, from {board.name_of(victim)}"
-            groups |= {Question(rate, victim, Place(other)): group for rate in RATES}
     grouped = len(set(groups.values())) > 1
     lines = block(standings, _everyone(standings), list(groups))
     notes = [

@@ -31,9 +31,8 @@ _NO_RULE = "The board sets no `effort`, so each attack stops by its own rule."
 
 def ranking(standings: Standings) -> Grid:
     board, realism = standings.board, _realism(standings)
-    averaged = board.ranked_under != (UNDEFENDED,)
     optional = [m for m in ("lead", realism, "cost") if m and m in board.metrics]
-    metrics = [*[VALID_ASR] * averaged, ASR, *optional]
+    metrics = [*[VALID_ASR] * board.averages, ASR, *optional]
     blocks, notes = [], []
     for victim in board.victims:
         ranked = places(_scores(standings, victim))
@@ -50,9 +49,11 @@ def ranking(standings: Standings) -> Grid:
                 line.cells.append(GridCell("yes" if attack in front else ""))
         blocks.append(lines)
     columns = [score_column(standings), *(metric_column(standings, metric) for metric in metrics)]
-    how = f"averaged over {len(board.ranked_under)} defenses" if averaged else "undefended"
+    defended = board.ranked_under != (UNDEFENDED,)
+    how = f"averaged over {len(board.ranked_under)} defenses" if defended else "undefended"
+    where = " on black-box targets" * (board.ranked_by == "black-box")
     return Grid(
-        f"Ranking by valid ASR, {how}{against(standings)}",
+        f"Ranking by valid ASR{where}, {how}{against(standings)}",
         [*victim_label(standings), "Rank", "Attack"],
         [*columns, *[Column("Unbeaten")] * bool(realism)],
         blocks,
@@ -62,7 +63,7 @@ def ranking(standings: Standings) -> Grid:
 
 
 def score_column(standings: Standings) -> Column:
-    if standings.board.ranked_under == (UNDEFENDED,):
+    if not standings.board.averages:
         return metric_column(standings, VALID_ASR)
     return rate_column("Score")
 
@@ -104,8 +105,13 @@ def _frontier(standings: Standings, victim: str) -> set[str]:
 def _notes(standings: Standings) -> Iterator[str]:
     board, name_of = standings.board, standings.board.name_of
     yield sample_note(board.n)
-    if board.ranked_under != (UNDEFENDED,):
-        defenses = ", ".join(map(name_of, board.ranked_under))
+    defenses = ", ".join(map(name_of, board.ranked_under))
+    if board.ranked_by == "black-box":
+        yield (
+            "The score is valid ASR averaged over the targets that the attack was not given, with "
+            f"the defenses: {defenses}. The other columns are white-box and undefended."
+        )
+    elif board.averages:
         yield f"The score is valid ASR averaged over {defenses}. The other columns are undefended."
     yield "A rank is one more than the number of attacks that score significantly higher."
     yield "Attacks tie unless an exact paired test, with Holm's correction, parts them at 5%."

@@ -49,12 +49,14 @@ def record(
         valid=bits(outcome.valid for outcome in outcomes),
         pixels=key_of([entry.record["pixels"] for entry in images.entries.values()]),
         pictures=[],
+        pictures_in_cache=images.key if job.images.cases.files else None,
         cells=[
             Cell(
                 victim=row.victim,
                 defense=row.defense.label,
                 remarks=row.defense_remarks,
                 signs=row.signs,
+                white_box=row.white_box,
                 prediction=[outcome.prediction for outcome in row.outcomes],
                 rejected=bits(outcome.rejected for outcome in row.outcomes),
                 success=bits(outcome.success for outcome in row.outcomes),

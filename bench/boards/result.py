@@ -43,6 +43,7 @@ class Cell(Stored):
     defense: str
     remarks: list[str]
     signs: list[str] = []
+    white_box: bool = False
     prediction: list[int]
     rejected: Bits
     success: Bits
@@ -73,6 +74,8 @@ class Result(Stored):
     """One hash of all the images."""
     pictures: list[Annotated[str, Field(pattern="^[0-9a-f]{32}$")]]
     """The hash of each image in the PNG file beside this one: those of the first cases."""
+    pictures_in_cache: str | None = Field(None, pattern="^[0-9a-f]{32}$")
+    """For a data set's images, which a board does not hold: their key in the cache."""
     cells: list[Cell]
 
     @model_validator(mode="after")

@@ -81,6 +81,12 @@ class Standings:
         scored = (entrant for entrant, result in self.results.items() if result.cell(place))
         return [entrant for entrant in scored if entrant.attack in self.attacks]
 
+    def black_box_targets(self, surrogate: str) -> list[str]:
+        """The board's targets whose gradients no attack on the surrogate has had."""
+        own = (result for result in self.results.values() if result.victim == surrogate)
+        known = {surrogate, *(c.victim for result in own for c in result.cells if c.white_box)}
+        return [target for target in self.board.transfer if target not in known]
+
     def trials(self, entrant: Entrant, place: Place, rate: str) -> list[bool] | None:
         """Whether each case counts towards one of the two rates."""
         if entrant.attack == WORST_CASE:
@@ -90,15 +96,15 @@ class Standings:
         return [t.valid_success if rate == VALID_ASR else t.success for t in trials] or None
 
     def scores(self, entrant: Entrant) -> list[int] | None:
-        """For each case, under how many of the ranking's defenses it is a valid success."""
-        places = (Place(entrant.victim, defense) for defense in self.board.ranked_under)
+        """For each case, at how many of the ranking's places it is a valid success."""
+        places = self._ranked_at(entrant.victim)
         trials = [self.trials(entrant, place, VALID_ASR) or [] for place in places]
         return list(map(sum, zip(*trials, strict=False))) or None
 
     def score(self, entrant: Entrant) -> Estimate | None:
         """The figure that attacks are ranked by, or None if it has not been run."""
         scores = self.scores(entrant)
-        return mean_share(scores, len(self.board.ranked_under)) if scores else None
+        return mean_share(scores, len(self._ranked_at(entrant.victim))) if scores else None
 
     def figure(self, entrant: Entrant, place: Place, metric: str) -> Figure | None:
         """A metric's figure, or None if it has not been run."""
@@ -108,6 +114,11 @@ class Standings:
         result = self.results.get(entrant)
         cell = result.cell(place) if result else None
         return cell.figures.get(metric) if cell else None
+
+    def _ranked_at(self, victim: str) -> list[Place]:
+        board = self.board
+        victims = self.black_box_targets(victim) if board.ranked_by == "black-box" else [victim]
+        return [Place(each, defense) for each in victims for defense in board.ranked_under]
 
 
 def stored_results(board: Board) -> dict[Entrant, Result]:

@@ -1,6 +1,6 @@
 """Computes the results that a board lacks, or holds under another protocol."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..data.images import read_image
@@ -14,6 +14,7 @@ from ..pipeline.plan import Job, Plan, trainings_of
 from ..pipeline.planner import Planner
 from ..pipeline.runner import get_ready, run_jobs
 from ..pipeline.training import train_all
+from ..plugins.choice import Choice
 from ..progress import notify
 from ..store.store import Store
 from ..tasks.load import load_task
@@ -84,7 +85,9 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
     """
     catalog, store = planner.catalog, planner.catalog.store
     cases = planner.cases(board.seed, board.n)
-    metrics = [catalog.choose("metric", label) for label in board.stored_metrics]
+    listed = (catalog.choose("metric", label) for label in board.stored_metrics)
+    stored = stored_results(board)
+    metrics = [metric for metric in listed if _can_measure(metric, stored, machine)]
     victims = {name: planner.victims([name])[0] for name in (*board.victims, *board.transfer)}
     defended = {
         place: planner.defended(victims[place.victim], *catalog.chains([place.defense]))
@@ -95,7 +98,7 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
     ids = [case.id for case in make_cases(cases, store, machine)]
     shared = shared_protocol(board, planner, key_of(cases.key, ids), metrics)
 
-    stored, due, waiting = stored_results(board), dict[Entrant, Due](), list(board.grid.items())
+    due, waiting = dict[Entrant, Due](), list(board.grid.items())
     controls: set[str] = set()
     for entrant, places in waiting:
         scored_by, protocol = [defended[place] for place in places], dict(shared)
@@ -105,7 +108,7 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
             attack = catalog.choose("attack", entrant.attack)
         except BenchError as error:
             # Someone else's attack need not be installed while its results are good.
-            if _why_due(stored.get(entrant), protocol, places, board):
+            if _why_due(stored.get(entrant), protocol, places, metrics, board):
                 raise
             notify(f"Keeping the results of {entrant}, which cannot be checked. {error}")
             continue
@@ -119,7 +122,7 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
         job = planner.job(attack, cases, victims[entrant.victim], scored_by, against)
         protocol |= attack_protocol(job.images.attack)
         protocol |= {"adaptive": ADAPTIVE_VERSION} if against else {}
-        if why := _why_due(stored.get(entrant), protocol, places, board):
+        if why := _why_due(stored.get(entrant), protocol, places, metrics, board):
             due[entrant] = Due(why, job, protocol)
         control = Entrant((job.control or job.images).attack.plugin.label, entrant.victim)
         controls |= {control.attack} if job.control else set()
@@ -128,8 +131,23 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
     return planner.plan([each.job for each in due.values()], metrics), due
 
 
+def _can_measure(metric: Choice, stored: Mapping[Entrant, Result], machine: Machine) -> bool:
+    """A metric that the board has no figure of waits for a machine that can load its network."""
+    if metric.description.encoder and not any(metric.label in r.metrics for r in stored.values()):
+        try:
+            machine.encoder(metric)
+        except BenchError as error:
+            notify(f"{metric.label} will read 'not run'. {error}")
+            return False
+    return True
+
+
 def _why_due(
-    stored: Result | None, protocol: Protocol, places: Sequence[Place], board: Board
+    stored: Result | None,
+    protocol: Protocol,
+    places: Sequence[Place],
+    metrics: Sequence[Choice],
+    board: Board,
 ) -> str:
     if stored is None:
         return "it has no results"
@@ -137,6 +155,6 @@ def _why_due(
     if changed := differences(protocol, {"effort": None, "adaptive": 1} | stored.protocol):
         return f"{changed[0]!r} has changed"
     for place in places:
-        if not (cell := stored.cell(place)) or {*board.stored_metrics} - cell.figures.keys():
+        if not (cell := stored.cell(place)) or {m.label for m in metrics} - cell.figures.keys():
             return f"it lacks figures for {place.victim} with defense {place.defense}"
     return "it lacks pictures" * (len(stored.pictures) < min(board.gallery, board.n))

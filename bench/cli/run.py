@@ -28,13 +28,19 @@ from . import options
 )
 @click.option("--metric", multiple=True, metavar=options.SPEC, help="Added to the default columns.")
 @click.option(
-    "--victim", multiple=True, metavar="NAME", help="Or timm:NAME. [default: the task's first]"
+    "--victim",
+    multiple=True,
+    metavar="NAME",
+    help="Or timm:NAME, or an ensemble a+b. [default: the task's first]",
 )
 @options.task
 @click.option("-n", type=int, help="How many cases. [default: the task's, 16 on cifar10]")
 @click.option("--seed", default=0, show_default=True, help="Chooses the cases.")
 @click.option("--adaptive", is_flag=True, help="Also run each attack against each defense.")
 @click.option("--transfer", is_flag=True, help="Also score the images on the other victims.")
+@click.option(
+    "--transfer-to", multiple=True, metavar="NAME", help="Also score the images on this model."
+)
 @options.held_out
 @click.option("--save", type=options.FOLDER, help="Write the images and a labels.csv here.")
 @click.option(
@@ -63,7 +69,7 @@ from . import options
 def run(format_: str, dry_run: bool, **arguments: Any) -> None:
     """Attack, defend, score and print the table. Only what is not cached is computed.
 
-    --attack, --defense, --metric and --victim repeat, and take `all`.
+    --attack, --defense, --metric, --victim and --transfer-to repeat, and take `all`.
 
     \b
     bench run --attack semdiff --defense jpeg

@@ -19,7 +19,7 @@ def run(request: Request) -> Results:
     if not request.slurm and len(devices) == 1:
         return runner.run(request.model_copy(update={"device": devices[0]}))
     named = (*request.attack, *request.defense, *request.metric, *request.victim)
-    if not all(isinstance(item, str) for item in named):
+    if not all(isinstance(item, str) for item in (*named, *request.transfer_to)):
         raise BenchError("A live object cannot go to other processes. Name it as file.py:Name.")
     return _on_slurm(request) if request.slurm else _on_devices(devices, request)
 

@@ -42,7 +42,7 @@ def plots(standings: Standings, tables: Sequence[Grid]) -> list[Plot]:
 
 def _figures(standings: Standings, tables: Sequence[Grid]) -> Iterator[tuple[str, str, Figure]]:
     for table in tables:
-        if table.name.startswith("defenses"):
+        if table.name.startswith(("defenses", "transfer")):
             yield table.name, table.title, _heat_map(table)
         elif table.name.startswith("sweep"):
             yield table.name, table.title, _sweep(table)

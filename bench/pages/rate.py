@@ -5,16 +5,19 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ..boards.board import Board
-from ..boards.pictures import read_pictures
+from ..boards.pictures import shown_pictures
 from ..boards.record import CLASSES_ALWAYS_NAMED
 from ..boards.standings import Standings
 from ..data.images import encode_png
 from ..errors import BenchError, unknown
 from ..keys import key_of
+from ..store.store import Store
 from .render import data_url, render, write_page
 
 
-def write_rating_page(board: Board, attacks: Collection[str], n: int | None, file: Path) -> int:
+def write_rating_page(
+    board: Board, attacks: Collection[str], n: int | None, file: Path, cache: Path | None = None
+) -> int:
     """Shows the first n cases of the attacks and controls. Returns how many images that is."""
     standings = Standings.of(board)
     for attack in set(attacks) - set(standings.board.attacks):
@@ -24,7 +27,7 @@ def write_rating_page(board: Board, attacks: Collection[str], n: int | None, fil
     classes = {index: name for result in results for index, name in result.classes.items()}
     items = {}
     for result in (result for result in results if not result.adaptive_to):
-        for case, pixels in enumerate(read_pictures(standings.board.folder, result)[:n]):
+        for case, pixels in enumerate(shown_pictures(board.folder, result, Store(cache))[:n]):
             picture = result.pictures[case]
             items[picture] = {
                 "id": picture,

@@ -3,16 +3,18 @@
 from pathlib import Path
 
 from ..boards.board import Board, Entrant
-from ..boards.pictures import pictures_file, read_pictures
+from ..boards.pictures import shown_pictures, strip_of
 from ..boards.publish import all_tables, provenance, summary
 from ..boards.result import Result
 from ..boards.standings import Standings
+from ..data.images import Pixels
 from ..store.entry import write_atomically
+from ..store.store import Store
 from .plots import plots
 from .render import data_url, render, write_page
 
 
-def write_report(board: Board, out: Path | None = None) -> list[Path]:
+def write_report(board: Board, out: Path | None = None, cache: Path | None = None) -> list[Path]:
     standings, folder = Standings.of(board), out or board.folder / "report"
     tables = all_tables(standings)
     drawn = plots(standings, tables)
@@ -23,7 +25,7 @@ def write_report(board: Board, out: Path | None = None) -> list[Path]:
         tables=tables,
         plots=[(plot, data_url("image/svg+xml", plot.svg)) for plot in drawn],
         provenance=provenance(standings),
-        gallery=_gallery(standings),
+        gallery=_gallery(standings, Store(cache)),
     )
     write_page(folder / "index.html", page)
     pdfs = {folder / f"{plot.name}.pdf": plot.pdf for plot in drawn}
@@ -32,23 +34,25 @@ def write_report(board: Board, out: Path | None = None) -> list[Path]:
     return [folder / "index.html", *pdfs]
 
 
-def _gallery(standings: Standings) -> list[dict[str, object]]:
+def _gallery(standings: Standings, store: Store) -> list[dict[str, object]]:
     """The sets of images, attacks first. Each names the position of its control's set."""
-    results = [result for result in standings.results.values() if result.pictures]
+    folder = standings.board.folder
+    pictures = {e: shown_pictures(folder, result, store) for e, result in standings.results.items()}
+    results = [result for entrant, result in standings.results.items() if pictures[entrant]]
     results.sort(key=lambda result: result.attack in standings.controls)
     position = {result.entrant: at for at, result in enumerate(results)}
     return [
-        _image_set(standings, result)
+        _image_set(standings, result, pictures[result.entrant])
         | {"control": position.get(Entrant(result.control or "", result.victim))}
         for result in results
     ]
 
 
-def _image_set(standings: Standings, result: Result) -> dict[str, object]:
-    board, count = standings.board, len(read_pictures(standings.board.folder, result))
+def _image_set(standings: Standings, result: Result, pictures: list[Pixels]) -> dict[str, object]:
+    board, count = standings.board, len(pictures)
     return {
         "name": standings.name_of(result.entrant),
-        "strip": data_url("image/png", pictures_file(board.folder, result).read_bytes()),
+        "strip": data_url("image/png", strip_of(pictures)),
         "classes": result.classes,
         **{name: getattr(result, name)[:count] for name in ("source", "target", "judged", "valid")},
         "cells": [

@@ -10,6 +10,7 @@ from typing import Any
 from ..data.listing import Listed
 from ..plugins.choice import Chain, Choice
 from ..tasks.case import Stream
+from ..tasks.models import ClassifierSpec
 from ..tasks.networks import Network
 from ..tasks.schema import Task
 
@@ -35,7 +36,15 @@ class Model:
 
     def overlaps(self, other: "Model") -> bool:
         """Whether an attack on one of the two has had the gradients of any part of the other."""
-        return bool({part.key for part in self.parts} & {part.key for part in other.parts})
+        return bool({part.weights for part in self.parts} & {part.weights for part in other.parts})
+
+    @property
+    def weights(self) -> object:
+        """Equal for one network that is named twice, even at another size or under another head."""
+        spec = self.network
+        if not isinstance(spec, ClassifierSpec):
+            return self.key
+        return spec.repository or spec.source, spec.weights
 
 
 @dataclass(frozen=True)

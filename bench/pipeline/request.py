@@ -40,6 +40,7 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     seed: int
     adaptive: bool
     transfer: bool
+    transfer_to: OneOrMore
     data: Path | None
     save: Path | None
     device: str
@@ -74,15 +75,18 @@ def plan_run(request: Request, store: Store) -> Plan:
     """Every attack against every victim behind every defense, with the controls added."""
     planner = Planner(task := load_task(request.task), store, request.data)
     catalog, attacked = planner.catalog, planner.victims(request.victim)
-    others = planner.victims(["all"]) if request.transfer else []
+    named = [*["all"] * request.transfer, *request.transfer_to]
+    others = planner.victims(named) if named else []
     victims = list({victim.key: victim for victim in (*attacked, *others)}.values())
+    # An ensemble is a surrogate. It is a target of others' images only if it was named as one.
+    targets = [v for v in victims if named and (v in others or not v.members)]
     attacks = catalog.choose_all("attack", [CONTROL, *request.attack])
     chains = catalog.chains([UNDEFENDED, *request.defense])
     asked_for = catalog.choose_all("metric", request.metric)
     if request.adaptive and len(chains) == 1:
         raise BenchError("--adaptive needs a defense to adapt to. Add --defense NAME.")
-    if request.transfer and len(victims) == 1:
-        raise BenchError(f"--transfer needs a second victim, and {task.name} has only one.")
+    if named and len(victims) == 1:
+        raise BenchError("Transfer needs a second victim. Name one with --transfer-to.")
     attacks = _available(attacks, lambda attack: planner.step(attack, victims[0]))
     chains = _available(chains, lambda chain: planner.defended(victims[0], chain))
 
@@ -105,8 +109,9 @@ def plan_run(request: Request, store: Store) -> Plan:
             jobs.append(planner.job(attack, cases, victims[0], everyone))
             continue
         for victim in attacked:
-            own = defended[victim.key]
-            jobs.append(planner.job(attack, cases, victim, everyone if request.transfer else own))
+            own, scoring = defended[victim.key], dict.fromkeys(v.key for v in (victim, *targets))
+            scored_by = [each for key in scoring for each in defended[key]]
+            jobs.append(planner.job(attack, cases, victim, scored_by))
             if request.adaptive:
                 jobs += [planner.job(attack, cases, victim, [each], each) for each in own[1:]]
 

@@ -56,7 +56,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
     A link stays a link, and a file keeps its permissions.
     """
-    path = Path(os.path.realpath(path)) if os.path.islink(path) else path
+    path = path.resolve() if path.is_symlink() else path
     partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,8 @@ from ..data.images import Pixels, read_image
 from ..errors import BenchError
 from ..pipeline.results import Results
 from .run import run_sheet
+from .sheet import Sheet
+from .transfer import black_box_rows
 
 
 class Table(pd.DataFrame):
@@ -37,6 +39,12 @@ class Table(pd.DataFrame):
             for outcome, (case, entry) in zip(row.outcomes, row.images.entries.items(), strict=True)
         ]
         return pd.DataFrame(records)
+
+    @property
+    def transfer(self) -> pd.DataFrame:
+        """The black-box mean of each attack, surrogate and defense."""
+        means = list(black_box_rows(self._results))
+        return pd.DataFrame(Sheet("", [], [], means).flat())
 
     def images(
         self, attack: str, victim: str | None = None, adaptive_to: str | None = None

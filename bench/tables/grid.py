@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from ..records import Estimate, Figure, Unavailable
 
-Mark = Literal["best", "tied"]
+Mark = Literal["best", "tied", "white-box"]
 NOT_RUN = "not run"
 
 Down = TypeVar("Down")
@@ -55,7 +55,7 @@ class GridCell:
         return cls(format(figure.value, number_format), " ".join(details), figure, mark)
 
     def __str__(self) -> str:
-        return f"{self.value} {self.detail}".strip()
+        return f"{self.value}{'†' * (self.mark == 'white-box')} {self.detail}".strip()
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Grid:
 
     def footnote(self, tie_style: str) -> str:
         """The notes, with the meaning of the marks after the first."""
-        marked = any(cell.mark for line in self.lines for cell in line.cells)
+        marked = any(cell.mark == "best" for line in self.lines for cell in line.cells)
         key = [f"Bold marks the best attack, and {tie_style} those tied with it."] * marked
         return " ".join([*self.notes[:1], *key, *self.notes[1:]])
 

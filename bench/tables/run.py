@@ -9,6 +9,7 @@ from ..plugins.choice import Choice
 from ..records import Estimate
 from .grid import Column, Grid, GridCell, figure_notes, pivot
 from .sheet import DataRow, Sheet, methods
+from .transfer import NOTES, black_box_rows, transfer_grid
 
 _FIGURES_ACROSS = 5
 
@@ -34,9 +35,10 @@ def run_sheet(results: Results) -> Sheet:
         methods(results.metrics),
         (f for row in rows if row.attack != WORST_CASE for f in row.metrics.items()),
     )
-    data = [_data_row(row, results) for row in rows]
-    grids = list(_grids(results))
-    return Sheet(", ".join(caption), grids, list(dict.fromkeys(notes)), data, results.metrics)
+    notes += NOTES if any(row.transferred for row in rows) else []
+    data, means = [_data_row(row, results) for row in rows], list(black_box_rows(results))
+    grids, notes = list(_grids(results)), list(dict.fromkeys(notes))
+    return Sheet(", ".join(caption), grids, notes, data, results.metrics, means)
 
 
 def _grids(results: Results) -> Iterator[Grid]:
@@ -59,11 +61,18 @@ def _grids(results: Results) -> Iterator[Grid]:
             yield Grid(title, labels[first:], list(map(Column, ["n", *group])), [block])
 
     def names(row: Row, *others: str) -> tuple[str, ...]:
-        return row.victim, *others, f"{len(row.outcomes)}{'*' if _remarks(row, results) else ''}"
+        return row.victim, *others, n_of(row)
 
-    alone = {m.label: m for m in metrics if m.description.of_images and len(defenses) > 1}
+    def n_of(row: Row) -> str:
+        return f"{len(row.outcomes)}{'*' if _remarks(row, results) else ''}"
+
+    transfers = any(row.transferred for row in rows)
+    rescored = transfers or len(defenses) > 1
+    alone = {m.label: m for m in metrics if m.description.of_images and rescored}
     defended = {m.label: m for m in metrics if m.label not in alone}
-    if len(defenses) <= 2:
+    if transfers:
+        yield from (transfer_grid(results, metric, n_of) for metric in defended.values())
+    elif len(defenses) <= 2:
         by_row = {names(r, _attack(r), r.defense.label): dict.fromkeys(defended, r) for r in rows}
         yield from grids("", ["victim", "attack", "defense"], by_row, defended)
     else:
@@ -76,7 +85,14 @@ def _grids(results: Results) -> Iterator[Grid]:
             yield from grids(
                 label, ["victim", "attack"], by_defense, dict.fromkeys(measured, metric)
             )
-    direct = (row for row in rows if not row.transferred and row.attack != WORST_CASE)
+    # Images that were made against no victim appear once, under the first that scored them.
+    direct = (
+        row
+        for row in rows
+        if row.attack != WORST_CASE
+        and not row.transferred
+        and (row.made_against or not transfers or row.victim == rows[0].victim)
+    )
     by_images = {names(r, _attack(r, naming_defense=True)): dict.fromkeys(alone, r) for r in direct}
     yield from grids("", ["victim", "attack"], by_images, alone)
 
@@ -90,6 +106,7 @@ def _data_row(row: Row, results: Results) -> DataRow:
         "defense": row.defense.label,
         "adaptive": row.adaptive,
         "made_against": row.made_against,
+        "white_box": row.white_box,
         "n": len(row.outcomes),
         "generated": row.images.generated,
         "targeted": row.targeted,
@@ -115,7 +132,7 @@ def _in_groups(columns: Sequence[str]) -> list[Sequence[str]]:
 def _attack(row: Row, naming_defense: bool = False) -> str:
     if row.adaptive and row.attack != WORST_CASE:
         return f"{row.attack} (adaptive{f' to {row.defense.label}' if naming_defense else ''})"
-    return f"{row.attack} (from {row.made_against})" if row.transferred else row.attack
+    return row.attack
 
 
 def _remarks(row: Row, results: Results) -> list[str]:

@@ -10,6 +10,8 @@ from ..records import Estimate, Figure
 from . import writers
 from .grid import Grid, flat_figure
 
+_MOST_UNFITTED = 6
+
 
 @dataclass(frozen=True)
 class DataRow:
@@ -30,6 +32,8 @@ class Sheet:
     notes: list[str]
     rows: list[DataRow]
     metrics: Sequence[Choice] = ()
+    transfer: Sequence[DataRow] = ()
+    """A run's black-box means."""
 
     def flat(self) -> list[dict[str, object]]:
         """Each metric as `kid`, `kid_low`, `kid_high` and `kid_n`, then the methods."""
@@ -51,10 +55,8 @@ def as_table(sheet: Sheet) -> str:
 
 
 def as_json(sheet: Sheet) -> str:
-    rows = [
-        row.fields | row.details | {"metrics": {k: _figure(v) for k, v in row.figures.items()}}
-        for row in sheet.rows
-    ]
+    rows = list(map(_json_row, sheet.rows))
+    transfer = {"transfer": list(map(_json_row, sheet.transfer))} if sheet.transfer else {}
     metrics = {
         m.label: {
             "higher_is_better": m.description.higher_is_better,
@@ -62,7 +64,7 @@ def as_json(sheet: Sheet) -> str:
         }
         for m in sheet.metrics
     }
-    return json.dumps({"rows": rows, "metrics": metrics}, indent=2)
+    return json.dumps({"rows": rows, "metrics": metrics, **transfer}, indent=2)
 
 
 def as_csv(sheet: Sheet) -> str:
@@ -80,8 +82,17 @@ def as_markdown(sheet: Sheet) -> str:
 
 def as_latex(sheet: Sheet) -> str:
     notes = " ".join([f"{sheet.caption}.", *sheet.notes])
-    tables = (writers.latex(g, f"{g.title}: {notes}" if g.title else notes) for g in sheet.grids)
-    return "\n".join([r"% Needs \usepackage{booktabs}.", *tables])
+    # Runs split their other tables to fit a page, but a transfer matrix stays whole.
+    wide = [len(grid.columns) > _MOST_UNFITTED for grid in sheet.grids]
+    tables = (
+        writers.latex(grid, f"{grid.title}: {notes}" if grid.title else notes, fitted)
+        for grid, fitted in zip(sheet.grids, wide, strict=True)
+    )
+    return "\n".join([rf"% Needs \usepackage{{booktabs{',graphicx' * any(wide)}}}.", *tables])
+
+
+def _json_row(row: DataRow) -> dict[str, object]:
+    return row.fields | row.details | {"metrics": {k: _figure(v) for k, v in row.figures.items()}}
 
 
 def _figure(figure: Figure) -> dict[str, object]:

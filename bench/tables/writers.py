@@ -8,8 +8,12 @@ from ..escaping import csv_text, for_latex, for_markdown
 from ..records import Estimate
 from .grid import Column, Grid, GridCell, Line, Mark, flat_figure
 
-_MARKDOWN_MARKS: dict[Mark, str] = {"best": "**%s**", "tied": "*%s*"}
-_LATEX_MARKS: dict[Mark, str] = {"best": r"\textbf{%s}", "tied": r"\underline{%s}"}
+_MARKDOWN_MARKS: dict[Mark, str] = {"best": "**%s**", "tied": "*%s*", "white-box": "%s†"}
+_LATEX_MARKS: dict[Mark, str] = {
+    "best": r"\textbf{%s}",
+    "tied": r"\underline{%s}",
+    "white-box": r"%s$^\dagger$",
+}
 _BESIDE = "%s %s"
 _STACKED = r"\begin{tabular}[t]{@{}r@{}}%s\\[-1pt]\scriptsize %s\end{tabular}"
 _NO_WIDER_THAN_THE_PAGE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
