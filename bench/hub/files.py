@@ -4,8 +4,11 @@
 enough, and it does not say when a pattern matched nothing.
 """
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
 
 from ..errors import BenchError, first_line
 
@@ -19,7 +22,11 @@ def checked_folder(folder: Path, files: Files) -> Path:
     choices = map(_as_choices, files)
     if missing := [names[0] for names in choices if not any((folder / n).is_file() for n in names)]:
         raise BenchError(f"The model folder {folder} lacks {' and '.join(missing)}.")
-    return folder
+    return _undamaged(folder, files)
+
+
+def damaged(file: object) -> BenchError:
+    return BenchError(f"{file} is damaged, or is not a model's file. Remove it and fetch it again.")
 
 
 def download(
@@ -44,6 +51,19 @@ def download(
                 f"into {constants.HF_HUB_CACHE}."
             ) from error
         commit = folder.name
+    return _undamaged(folder, files)
+
+
+def _undamaged(folder: Path, files: Files) -> Path:
+    """Checks here, since each library that loads a folder fails in its own way on a cut file."""
+    for file in filter(Path.is_file, (folder / n for names in files for n in _as_choices(names))):
+        try:
+            if file.suffix == ".safetensors":
+                safe_open(file, "numpy")
+            elif file.name.endswith("config.json"):
+                json.loads(file.read_bytes())
+        except (SafetensorError, ValueError) as error:
+            raise damaged(file) from error
     return folder
 
 

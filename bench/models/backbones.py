@@ -16,7 +16,11 @@ from ..errors import BenchError, unknown
 from ..tasks.models import ClassifierSpec
 from .factory import from_factory
 from .files import fetch, torchvision_weights
-from .weights import load_state, read_state
+from .weights import Tensors, load_state, named_as, read_state
+
+_INCEPTIONS = ("inception_v3", "googlenet")
+# Their side heads, which only training uses.
+_AUXILIARY_HEADS = ("AuxLogits.", "aux1.", "aux2.")
 
 
 @dataclass(frozen=True)
@@ -41,14 +45,14 @@ def load_backbone(spec: ClassifierSpec) -> tuple[Any, Preprocessing]:
     if spec.factory:
         return _as_set(spec, from_factory(spec.factory, spec.weights), Preprocessing())
     if spec.weights:
-        state = read_state(spec.weights)
-        network, preprocessing = untrained_backbone(spec, _outputs_of(spec, state))
+        state, outputs = _fitted(spec, read_state(spec.weights))
+        network, preprocessing = untrained_backbone(spec, outputs)
         load_state(network, state, spec.weights)
         return network, preprocessing
-    source = fetch(spec)
     if spec.torchvision:
+        fetch(spec)
         return _as_set(spec, *_pretrained_torchvision(spec.torchvision))
-    network = timm.create_model(f"local-dir:{source}", pretrained=True)
+    network = _from_timm(spec, _timm_folder(spec), pretrained=True)
     return _as_set(spec, network, Preprocessing.of_timm(network))
 
 
@@ -56,22 +60,48 @@ def untrained_backbone(spec: ClassifierSpec, outputs: int) -> tuple[Any, Preproc
     if spec.torchvision:
         architecture = spec.torchvision.partition(".")[0]
         preprocessing = _torchvision_preprocessing(spec.torchvision)
-        return _as_set(spec, get_model(architecture, num_classes=outputs), preprocessing)
+        options = {}
+        if architecture in _INCEPTIONS:
+            # torchvision's weights, and all that are tuned from them, need the network to turn
+            # ImageNet's normalisation into their own. Another mean or std takes its place.
+            usual = tuple(preprocessing.mean), tuple(preprocessing.std)
+            transform = (spec.mean or usual[0], spec.std or usual[1]) == usual
+            options = {"transform_input": transform, "aux_logits": False, "init_weights": False}
+        return _as_set(spec, get_model(architecture, num_classes=outputs, **options), preprocessing)
     if spec.timm and not timm.is_model(spec.timm):
         raise unknown("timm model", spec.timm, timm.list_models())
-    try:
-        network = timm.create_model(spec.timm or f"local-dir:{fetch(spec)}", num_classes=outputs)
-    except (RuntimeError, KeyError, json.JSONDecodeError) as error:
-        raise BenchError(f"timm cannot build {spec.source}: {error}") from error
+    network = _from_timm(spec, spec.timm or _timm_folder(spec), num_classes=outputs)
     return _as_set(spec, network, Preprocessing.of_timm(network))
 
 
-def _outputs_of(spec: ClassifierSpec, state: dict[str, Any]) -> int:
-    """How many outputs the saved network has: the size of whatever grows with them."""
+def _timm_folder(spec: ClassifierSpec) -> str:
+    """The name by which timm loads the model's folder."""
+    folder = fetch(spec)
+    assert folder is not None
+    if "model_type" in json.loads((folder / "config.json").read_bytes()):
+        raise BenchError(
+            f"{spec.source} is a transformers model, and not a timm one. Name a `factory` that "
+            "loads it, and that resizes and normalises its images."
+        )
+    return f"local-dir:{folder}"
+
+
+def _from_timm(spec: ClassifierSpec, name: str, **options: object) -> Any:
+    try:
+        return timm.create_model(name, **options)
+    except (RuntimeError, KeyError, TypeError) as error:
+        cause = f"its config.json lacks {error}" if isinstance(error, KeyError) else error
+        raise BenchError(f"timm cannot build {spec.source}: {cause!s:.300}") from error
+
+
+def _fitted(spec: ClassifierSpec, state: Tensors) -> tuple[Tensors, int]:
+    """The state under the network's names, and its outputs: the size of what grows with them."""
     with torch.device("meta"):
-        one, two = (untrained_backbone(spec, outputs)[0].state_dict() for outputs in (2, 3))
+        small, large = (untrained_backbone(spec, outputs)[0] for outputs in (2, 3))
+    one, two, state = small.state_dict(), large.state_dict(), named_as(small, state)
+    state = {n: t for n, t in state.items() if n in one or not n.startswith(_AUXILIARY_HEADS)}
     growing = (name for name in one if one[name].shape != two[name].shape and name in state)
-    return next((len(state[name]) for name in growing), 2)
+    return state, next((len(state[name]) for name in growing), 2)
 
 
 def _pretrained_torchvision(name: str) -> tuple[Any, Preprocessing]:

@@ -10,6 +10,7 @@ from ..errors import BenchError
 from ..tasks.models import ClassifierSpec, Outputs
 from .backbones import Preprocessing, load_backbone
 from .linear import quicken_linear_layers
+from .live import logits_of
 from .weights import unpack
 
 
@@ -32,7 +33,7 @@ class Classifier(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         if self.head is None:
-            logits: Tensor = self.backbone(self._normalised(images)).float()
+            logits = logits_of(self.backbone, self.backbone(self._normalised(images))).float()
         else:
             logits = self.head(self.features(images))
         return logits

@@ -1,3 +1,9 @@
+import threading
+import warnings
+from argparse import Namespace
+from fractions import Fraction
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import timm
@@ -9,6 +15,7 @@ from safetensors.torch import save_file
 from bench import BenchError, ClassifierSpec, load_classifier, to_floats
 from bench.keys import file_digest
 from bench.tasks.load import load_task
+from tests import tiny
 from tests.models import stand_ins
 from tests.models.stand_ins import variant
 from tests.models.test_generators import Payload
@@ -160,3 +167,106 @@ def test_fine_tuning_learns_the_users_classes(own_task, cli):
     trained = cli("train", "classifier", "tuned", "--task", task, "--data", data, "--epochs", 150)
     assert "12 of 12 held-out" in trained.stdout, trained.output
     assert cli("run", "--task", task).exit_code == 0
+
+
+@pytest.mark.parametrize("name", ["inception_v3", "googlenet"])
+def test_an_inception_from_a_file_transforms_its_input_once(tmp_path, name):
+    theirs = torchvision.models.get_model(name, transform_input=True, init_weights=False).eval()
+    torch.save(theirs.state_dict(), file := tmp_path / "net.pth")
+    preset = torchvision.models.get_model_weights(name).DEFAULT.transforms()
+    # Random layers forget their input, so it is the first one that is compared.
+    first_input = []
+    for changes in ({}, {"mean": (0.5,) * 3, "std": (0.5,) * 3}):
+        with warnings.catch_warnings(action="error"):
+            ours = load_classifier(
+                ClassifierSpec(torchvision=name, weights=file, size=96, **changes)
+            )
+        next(ours.backbone.children()).register_forward_pre_hook(lambda _, x: first_input.extend(x))
+        ours(IMAGES[..., :96, :96])
+    normalised = torchvision.transforms.Normalize(preset.mean, preset.std)(IMAGES[..., :96, :96])
+    torch.testing.assert_close(first_input, [theirs._transform_input(normalised)] * 2)
+
+
+@pytest.fixture(scope="module")
+def state():
+    return timm.create_model("test_resnet", num_classes=5).state_dict()
+
+
+def from_file(file):
+    return load_classifier(ClassifierSpec(timm="test_resnet", weights=file)).backbone.state_dict()
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+@pytest.mark.parametrize(("wrapper", "prefix"), [("state_dict", "module.net."), ("best", "")])
+def test_checkpoints_as_training_scripts_save_them(tmp_path, state, wrapper, prefix, zipped):
+    extras = {"args": Namespace(out=tmp_path), "score": np.float32(0.5), "curve": np.zeros(3)}
+    checkpoint = {wrapper: {prefix + name: t for name, t in state.items()}} | extras
+    torch.save(checkpoint, tmp_path / "a.pt", _use_new_zipfile_serialization=zipped)
+    torch.testing.assert_close(from_file(tmp_path / "a.pt"), state)
+
+
+def test_what_is_wrong_with_a_checkpoint_is_named(tmp_path, state):
+    mistakes = {
+        r"more than tensors \(fractions\.Fraction\)": {"model": state, "eps": Fraction(8, 255)},
+        r"the state dicts \['student', 'teacher'\]": {"student": state, "teacher": state},
+        "further 1 weights, such as 'normalise.mean'": state | {"normalise.mean": torch.ones(3)},
+        "lacks .* 'conv1.0.weight', and .* 'xconv1.0.weight'": {f"x{n}": state[n] for n in state},
+        "size mismatch for bn1.bias": state | {"bn1.bias": torch.ones(1)},
+    }
+    for message, checkpoint in mistakes.items():
+        torch.save(checkpoint, tmp_path / "a.pt")
+        with pytest.raises(BenchError, match=message):
+            from_file(tmp_path / "a.pt")
+
+
+@pytest.mark.parametrize("name", ["a.pt", "a.safetensors"])
+@pytest.mark.parametrize("keep", [0, 3, 5000, -1])
+def test_weights_that_are_cut_short_are_called_damaged(tmp_path, state, name, keep):
+    (torch.save if name == "a.pt" else save_file)(state, file := tmp_path / name)
+    file.write_bytes(file.read_bytes()[:keep])
+    with pytest.raises(BenchError, match=f"{name} is damaged"):
+        from_file(file)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("first/model.safetensors", "version https://git-lfs", "safetensors is damaged"),
+        ("unet/diffusion_pytorch_model.safetensors", "", "safetensors is damaged"),
+        ("first/config.json", '{"archi', "config.json is damaged"),
+        ("first/config.json", '{"model_type": "vit"}', "transformers model.*`factory`"),
+        ("first/config.json", "{}", "lacks 'architecture'"),
+    ],
+)
+def test_what_is_wrong_with_a_model_folder_is_named(run, own_task, file, text, message):
+    (own_task.parent / file).write_text(text)
+    with pytest.raises(BenchError, match=message):
+        run(task=own_task)
+
+
+class Answering(torch.nn.Sequential):
+    def __init__(self, wrap=lambda logits: logits):
+        super().__init__(torch.nn.Flatten(), torch.nn.Linear(3 * 16 * 16, 3))
+        self[1].weight.data = torch.randn(3, 768, generator=tiny.seeded("live")).half().float()
+        self[1].bias.data.zero_()
+        self.wrap = wrap
+
+    def forward(self, images):
+        return self.wrap(super().forward(images))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_live_modules_as_people_have_them(run):
+    half, normed = Answering().half(), Answering()
+    torch.nn.utils.weight_norm(normed[1])
+    traced = torch.jit.trace(Answering(), torch.rand(1, 3, 16, 16))
+    named = [Answering(lambda x: {"logits": x}), Answering(lambda x: SimpleNamespace(logits=x))]
+    expected = run("fgsm", victim=Answering()).images("fgsm")
+    for victim in (half, normed, traced, *named):
+        np.testing.assert_array_equal(run("fgsm", victim=victim).images("fgsm"), expected)
+    assert half[1].weight.dtype == torch.float16
+    assert all(weight.requires_grad and weight.grad is None for weight in traced.parameters())
+    with pytest.raises(BenchError, match="Answering returned a tuple"):
+        run(victim=Answering(lambda x: (x, x)))
+    with pytest.raises(BenchError, match=r"Cannot copy .*file\.py:function"):
+        run(victim=Answering(threading.Lock()))
