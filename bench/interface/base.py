@@ -3,7 +3,6 @@
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, get_args, get_origin
 
@@ -17,7 +16,20 @@ if TYPE_CHECKING:
 
     from .context import TrainingContext
 
-_FRACTION = re.compile(r"\d+/[1-9]\d*")
+_NUMBER = r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*"
+_FRACTION = re.compile(f"{_NUMBER}/{_NUMBER}")
+
+
+def _divided(text: str, annotation: object) -> str | float:
+    """The value of a fraction, where a float is wanted."""
+    fraction = _FRACTION.fullmatch(text)
+    if fraction and float(fraction[2]) and _takes_floats(annotation):
+        return float(fraction[1]) / float(fraction[2])
+    return text
+
+
+def _takes_floats(annotation: object) -> bool:
+    return annotation is float or any(map(_takes_floats, get_args(annotation)))
 
 
 class Parameters(BaseModel):
@@ -52,12 +64,10 @@ class Parameters(BaseModel):
         if type(None) in types and value.lower() == "none":
             return None
         if get_origin(annotation) in (tuple, list):
-            return [item.strip() for item in value.strip("[]").split(",")]
-        if float in types and _FRACTION.fullmatch(value):
-            return float(Fraction(value))
+            return [_divided(item.strip(), annotation) for item in value.strip("[]").split(",")]
         if Path in types and not any(value in get_args(option) for option in types):
             return Path(value).expanduser()
-        return value
+        return _divided(value, annotation)
 
     @field_validator("*")
     @classmethod

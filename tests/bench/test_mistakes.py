@@ -1,6 +1,9 @@
 """A mistake exits 2 with one message that gives the cause and the cure, before any long work."""
 
 import pytest
+from pydantic import PositiveFloat
+
+from bench import Attack
 
 
 def assert_refused(result, message, cache):
@@ -101,3 +104,17 @@ def test_a_metric_with_no_figure_is_an_error_by_name_but_not_under_all(cli, task
     under_all = cli("run", "--task", task_file, "--metric", "all")
     assert (under_all.exit_code, "n/a under mean_weight" in under_all.stdout) == (0, True)
     assert "n/a under brisque: This metric needs pyiqa" in under_all.stdout
+
+
+def test_a_fraction_serves_wherever_a_float_does():
+    class Typed(Attack):
+        eps: PositiveFloat | None = None
+        steps: tuple[float, ...] = ()
+        text: str = ""
+
+        def generate(self, cases, context): ...
+
+    typed = Typed(eps="1.6 / 255.", steps="8/255,.5/1e2", text="1/2")
+    assert (typed.eps, typed.steps, typed.text) == (1.6 / 255, (8 / 255, 0.005), "1/2")
+    with pytest.raises(ValueError, match="valid number"):
+        Typed(eps="1/0.0")
