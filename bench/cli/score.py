@@ -16,8 +16,8 @@ from . import options
 
 
 @click.command()
-@click.argument("folder", type=options.FOLDER)
-@click.option("--reference", type=options.FOLDER, help="The images to compare with.")
+@click.argument("folder", type=Path)
+@click.option("--reference", type=Path, help="The images to compare with.")
 @click.option(
     "--metric",
     multiple=True,
@@ -38,6 +38,8 @@ def score(
     format_: str,
 ) -> None:
     """Measure the images below FOLDER, at their own size. It needs no task and no labels.
+
+    FOLDER may also be a .npy, .npz or .pt file, or a pattern in quotes, such as 'out/*_adv.png'.
 
     \b
     bench score made --reference real --metric fid --metric brisque

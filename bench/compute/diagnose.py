@@ -39,8 +39,7 @@ _REMEDIES: dict[str, Callable[[Tensor], Tensor]] = {
 
 def diagnose(models: Models, victim: Network, cases: Sequence[Case]) -> str | None:
     classifier = models.classifier(victim, exact=True)
-    images = decode_batch((case.clean.payload() for case in cases), models.device)
-    sources = torch.tensor([case.source for case in cases], device=models.device)
+    images, sources = _clean(cases, models)
     with models.seeded(0), true_float32():
         # Grouping outputs into classes would hide a softmax before it.
         inner = classifier.network
@@ -48,6 +47,31 @@ def diagnose(models: Models, victim: Network, cases: Sequence[Case]) -> str | No
         fault = _wiring_fault(raw, images[:_FEW])
         with torch.no_grad():
             return fault or _accuracy_fault(classifier, images, sources, models.task.classes)
+
+
+def label_shift(models: Models, model: Network, cases: Sequence[Case]) -> tuple[int, int]:
+    """What must be added to the labels for a model to agree, and with how many it then does."""
+    images, sources = _clean(cases, models)
+    with models.seeded(0), true_float32(), torch.no_grad():
+        said = _predictions(models.classifier(model, exact=True), images)
+    n, classes, correct = len(cases), len(models.task.classes), int((said == sources).sum())
+    for shift in (-1, 1):
+        shifted, hits = sources + shift, int((said == sources + shift).sum())
+        # A model that errs on a fifth of all images would hardly give that class so often.
+        as_lucky = comb(n, hits) * (0.2 / (classes - 1)) ** hits
+        possible = shifted.min() >= 0 and shifted.max() < classes
+        if possible and hits >= max(2, 0.5 * n, 3 * correct) and as_lucky < 0.01:
+            return shift, hits
+    return 0, correct
+
+
+def _clean(cases: Sequence[Case], models: Models) -> tuple[Tensor, Tensor]:
+    images = decode_batch((case.clean.payload() for case in cases), models.device)
+    return images, torch.tensor([case.source for case in cases], device=models.device)
+
+
+def _predictions(classifier: nn.Module, images: Tensor) -> Tensor:
+    return torch.cat([classifier(batch).argmax(1) for batch in images.split(16)])
 
 
 def _wiring_fault(classifier: nn.Module, images: Tensor) -> str | None:
@@ -82,15 +106,13 @@ def _wiring_fault(classifier: nn.Module, images: Tensor) -> str | None:
 def _accuracy_fault(
     classifier: nn.Module, images: Tensor, sources: Tensor, classes: Sequence[str]
 ) -> str | None:
-    def predictions(change: Callable[[Tensor], Tensor]) -> Tensor:
-        return torch.cat([classifier(change(batch)).argmax(1) for batch in images.split(16)])
-
-    said, n = predictions(lambda x: x), len(images)
+    said, n = _predictions(classifier, images), len(images)
     if not _near_chance(correct := int((said == sources).sum()), n, len(classes)):
         return None
     found = f"it gets {correct} of {n} clean images right, with {len(classes)} classes."
     rates = {
-        cure: float((predictions(f) == sources).float().mean()) for cure, f in _REMEDIES.items()
+        cure: float((_predictions(classifier, change(images)) == sources).float().mean())
+        for cure, change in _REMEDIES.items()
     }
     if rates[cure := max(rates, key=lambda cure: rates[cure])] >= 0.75:
         return f"{found} It gets {rates[cure]:.0%} of them when they are {cure}."

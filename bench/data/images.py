@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,23 @@ Pixels = NDArray[np.uint8]
 
 MAX_PIXELS = 150_000_000
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "PPM", "AVIF")
+
+
+class StoredAs(NamedTuple):
+    width: int
+    height: int
+    lossy_format: str | None
+
+
+def stored_as(source: Path | bytes, name: str = "") -> StoredAs:
+    """How an image is stored. It is not decoded."""
+    with _opened(source, name) as image:
+        lossy = image.format in ("JPEG", "MPO", "AVIF", "GIF")
+        lossy |= "jpeg" in str(image.info.get("compression"))
+        if image.format == "WEBP":
+            # VP8L is the name of WebP's lossless chunk.
+            lossy = b"VP8L" not in (source.read_bytes() if isinstance(source, Path) else source)
+        return StoredAs(*image.size, image.format if lossy else None)
 
 
 def read_image(source: Path | bytes, size: int | None = None, name: str = "") -> Pixels:

@@ -1,33 +1,34 @@
-"""The labelled images of a folder with a labels.csv or class subfolders, or of Parquet files."""
+"""The labelled images at a path, in whichever form they come. docs/folders.md lists the forms."""
 
-import unicodedata
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from os.path import relpath
-from pathlib import Path, PurePosixPath
+from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from pydantic import TypeAdapter
 
-from ..errors import BenchError
+from ..errors import BenchError, MissingFileError
 from ..hub.datasets import hub_files, is_hub_data
-from ..keys import visible_files
+from ..keys import key_of
+from ..store.store import Store
 from ..tasks.classes import class_index
-from .labels import LAYOUTS, LabelRow, read_labels
+from .folder import ImageFolder
+from .labels import OTHER_LISTS, USUAL_LIST, LabelRow, NoHeaderError, is_list, read_labels
+from .names import folded
 
 if TYPE_CHECKING:
-    from .images import Pixels
+    from .arrays import ArrayImage
+    from .images import Pixels, StoredAs
     from .parquet import Embedded
 
-ImageFile: TypeAlias = "Path | Embedded"
+ImageFile: TypeAlias = "Path | Embedded | ArrayImage"
 
-_MASKS = "masks"
-_WHOLE_NUMBER: TypeAdapter[int | None] = TypeAdapter(int | None)
-# Any other file is taken for an image, so that one in an unreadable format is named, not skipped.
-_NOT_IMAGES = {".csv", ".db", ".ini", ".json", ".md", ".ods", ".tsv", ".txt", ".xlsx", ".xmp"}
+_WHOLE_NUMBER = TypeAdapter(int)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Listed:
     where: str
     file: ImageFile
@@ -37,149 +38,206 @@ class Listed:
     case: int | None = None
     seed: int | None = None
     attempt: int | None = None
+    name: str = ""
+    """The file's name within its folder. A row of a Parquet or array file has none."""
 
     @property
     def required_label(self) -> int:
         if self.label is None:
-            raise BenchError(f"{self.where}: The label is blank.")
+            raise self.without_label()
         return self.label
+
+    def without_label(self) -> BenchError:
+        if self.where != str(self.file):
+            return BenchError(f"{self.where}: It has no label.")
+        return BenchError(
+            f"{self.file} has no label. Move it into a subfolder named after its class, add a "
+            f"{USUAL_LIST} with the columns `file` and `label`, or give the path of its list."
+        )
 
     def pixels(self, size: int) -> "Pixels":
         return pixels_of(self.file, size)
+
+    def stored_as(self) -> "StoredAs":
+        from .images import stored_as
+
+        return stored_as(source_of(self.file), str(self.file))
 
 
 @dataclass(frozen=True)
 class Listing:
     images: list[Listed]
     unlisted: list[Path]
-    """Images in the folder that labels.csv does not name."""
+    """Images in the folder that its list does not name, if that was read to the end."""
+    in_subfolders: bool = False
+    """Whether the images come class by class, in no order that the user chose."""
+    columns: Collection[str] = ()
+    first_index: int = 0
+    """The number that stood for the first class."""
 
 
-def read_listing(folder: Path, classes: Sequence[str]) -> Listing:
-    if tables := _parquet_files(folder):
-        from .parquet import read_rows
-
-        rows = (row for table in tables for row in read_rows(table, classes))
-        return Listing([Listed(str(f), f, None, label, target) for f, label, target in rows], [])
-    files = _Files(folder)
-    layout = next((layout for layout in LAYOUTS if files.find(layout.name)), LAYOUTS[0])
-    if labels := files.find(layout.name):
-        lines = read_labels(labels)
-    else:
-        lines = [_from_subfolder(file, folder) for file in files.images]
-    if not lines:
-        raise BenchError(f"{labels or folder} holds no images.")
-    images = []
-    for line in lines:
+def read_listing(
+    path: Path, classes: Sequence[str], first: int | None = None, of: Collection[int] | None = None
+) -> Listing:
+    """A list is read only as far as its `first` images, counting those `of` the given classes."""
+    folder, rows = _rows(path, classes)
+    if rows is None:
+        assert folder is not None
+        return Listing(_by_subfolder(folder, classes, path), [], in_subfolders=True)
+    images: list[Listed] = []
+    listed: dict[tuple[ImageFile, int | None], Listed] = {}
+    counted = 0
+    for file, row in rows:
         try:
-            images.append(_listed(line, files, classes, layout.first_index))
+            images.append(image := _listed(row, file, folder, classes))
         except BenchError as error:
-            raise BenchError(f"{line.where}: {error}") from None
-    used = {file for image in images for file in (image.file, image.mask)}
-    return Listing(images, [file for file in files.images if file not in used])
+            raise BenchError(f"{row.where}: {error}") from None
+        earlier = listed.setdefault((image.file, image.target), image)
+        if earlier is not image and image.case is None:
+            raise BenchError(
+                f"{image.where} repeats {image.name}, from {earlier.where.rpartition(', ')[2]}. "
+                "Remove one: intervals take each row for a case of its own."
+            )
+        counted += of is None or image.label in of
+        if counted == first:
+            break
+    if not images:
+        raise BenchError(f"{path} holds no images.")
+    unlisted = []
+    if folder and counted != first:
+        used = {folded(str(file)) for image in images for file in (image.file, image.mask)}
+        unlisted = [file for file in folder.images if folded(str(file)) not in used]
+    return Listing(images, unlisted, columns=row.columns, first_index=row.first_index)
 
 
 def pixels_of(file: ImageFile, size: int) -> "Pixels":
     from .images import read_image
 
-    return read_image(file if isinstance(file, Path) else file.read_bytes(), size, str(file))
+    return read_image(source_of(file), size, str(file))
 
 
-def _parquet_files(path: Path) -> list[Path]:
+def source_of(file: ImageFile) -> Path | bytes:
+    return file if isinstance(file, Path) else file.read_bytes()
+
+
+def id_of(file: ImageFile, content: Callable[[Path], str]) -> str:
+    """A hash that changes when the image does, given a function that hashes files."""
+    return content(file) if isinstance(file, Path) else key_of(content(file.file), file.row)
+
+
+def content_of(path: Path, store: Store) -> str:
+    """A hash of the data at a path. That of a list covers the images beside it."""
+    own = store.content(path)
+    return key_of(own, store.content(path.parent)) if is_list(path) else own
+
+
+def is_array_file(path: Path) -> bool:
+    return path.suffix.lower() in (".npy", ".npz", ".pt", ".pth") and path.is_file()
+
+
+def _rows(
+    path: Path, classes: Sequence[str]
+) -> tuple[ImageFolder | None, Iterator[tuple["ImageFile | None", LabelRow]] | None]:
+    """The folder, if the images are files, and the rows, if anything lists them."""
+    if is_array_file(path):
+        from . import arrays
+
+        return None, arrays.read_rows(path)
     if is_hub_data(path):
-        return hub_files(path)
+        return None, _parquet_rows(hub_files(path), classes)
+    if is_list(path):
+        if not path.exists():
+            raise MissingFileError(path)
+        return ImageFolder(path.parent), ((None, row) for row in read_labels(path))
     if path.is_file():
-        return [path]
-    files = sorted(path.glob("[!.]*"))
-    if any(file.name.lower() == "labels.csv" for file in files):
-        return []
-    tables = [file for file in files if file.suffix.lower() == ".parquet"]
+        return None, _parquet_rows([path], classes)
+    folder = ImageFolder(path)
+    if not (file := folder.others.get(USUAL_LIST)) and (tables := _shards(folder)):
+        return None, _parquet_rows(tables, classes)
+    if file := file or _other_list(folder):
+        return folder, ((None, row) for row in read_labels(file))
+    return folder, None
+
+
+def _parquet_rows(
+    files: list[Path], classes: Sequence[str]
+) -> Iterator[tuple["Embedded", LabelRow]]:
+    from .parquet import read_rows
+
+    return (row for file in files for row in read_rows(file, classes))
+
+
+def _shards(folder: ImageFolder) -> list[Path]:
+    tables = [file for name, file in folder.others.items() if name.endswith(".parquet")]
     if len({table.stem.rpartition("-of-")[0].rpartition("-")[0] or table for table in tables}) > 1:
         raise BenchError(
-            f"{path} holds several Parquet data sets, such as {tables[0].name}. Name one."
+            f"{folder.root} holds several Parquet data sets, such as {tables[0].name}. Name one."
         )
     return tables
 
 
-def image_files(folder: Path) -> list[Path]:
-    """Every image below a folder, apart from its masks."""
-    return _Files(folder).images
+def _other_list(folder: ImageFolder) -> Path | None:
+    lists = [folder.others[name] for name in OTHER_LISTS if name in folder.others]
+    if any(each.is_dir() and each.name != "images" for each in folder.others.values()):
+        # Beside class subfolders, such a file may hold only captions.
+        lists = list(filter(_has_labels, lists))
+    if len(lists) > 1:
+        raise BenchError(f"Both {lists[0]} and {lists[1]} list images. Give the path of one.")
+    return next(iter(lists), None)
 
 
-class _Files:
-    """A folder's files, found as a case-insensitive file system would find them."""
-
-    def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
-            raise BenchError(f"{folder} is not a folder. Check the path.")
-        self._folder = folder
-        self._by_name: dict[str, list[Path]] = {}
-        self._masks: dict[str, Path] = {}
-        self.images: list[Path] = []
-        for file in visible_files(folder):
-            name = _folded(file.relative_to(folder).as_posix())
-            self._by_name.setdefault(name, []).append(file)
-            if file.suffix.lower() in _NOT_IMAGES:
-                continue
-            if name.startswith(f"{_MASKS}/"):
-                self._masks[name.rpartition(".")[0]] = file
-            else:
-                self.images.append(file)
-                self._by_name.setdefault(name.rpartition(".")[0], []).append(file)
-
-    def find(self, name: str) -> Path | None:
-        path = self._folder / name.replace("\\", "/")
-        if PurePosixPath(name).is_absolute():
-            path = self._folder / relpath(name, self._folder)
-        matches = self._by_name.get(_folded(path.relative_to(self._folder).as_posix()), [])
-        if path not in matches and len(matches) > 1:
-            raise BenchError(f"{name!r} could be {' or '.join(map(str, matches))}. Rename one.")
-        return path if path in matches else next(iter(matches), None)
-
-    def require(self, name: str) -> Path:
-        if file := self.find(name) or self.find(f"images/{name}"):
-            return file
-        raise BenchError(f"There is no file {name!r} in {self._folder}.")
-
-    def mask_of(self, file: Path) -> Path | None:
-        stem = file.relative_to(self._folder).with_suffix("").as_posix()
-        return self._masks.get(_folded(f"{_MASKS}/{stem}"))
+def _has_labels(file: Path) -> bool:
+    try:
+        return any("label" in row.cells for row in islice(read_labels(file), 1))
+    except NoHeaderError:
+        return False
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+def _by_subfolder(folder: ImageFolder, classes: Sequence[str], path: Path) -> list[Listed]:
+    """Each image with the class that its subfolder names. One at the top has no label."""
+    images, names = [], defaultdict(list)
+    for file, name in folder.images.items():
+        subfolder, _, inner = name.partition("/")
+        try:
+            label = class_index(classes, subfolder) if inner else None
+        except BenchError as error:
+            raise BenchError(f"{file}: {error}") from None
+        images.append(Listed(str(file), file, folder.mask_of(file), label, name=name))
+        names[label].append(inner or name)
+    if not images:
+        raise BenchError(f"{path} holds no images.")
+    for of_one_class in names.values():
+        folder.require_one_kind(of_one_class)
+    if len(names) > 1 and None in names:
+        raise next(image for image in images if image.label is None).without_label()
+    return images
 
 
-def _from_subfolder(file: Path, folder: Path) -> LabelRow:
-    relative = file.relative_to(folder)
-    if len(relative.parts) == 1:
-        raise BenchError(
-            f"{file} has no label. Move it into a subfolder named after its class, or add a "
-            "labels.csv with the columns `file` and `label`."
-        )
-    return LabelRow(str(file), {"file": relative.as_posix(), "label": relative.parts[0]})
-
-
-def _listed(line: LabelRow, files: _Files, classes: Sequence[str], first_index: int) -> Listed:
-    cells = line.cells
-    if "file" not in cells:
-        raise BenchError("The file name is blank.")
-    file = files.require(cells["file"])
-    mask = files.require(cells["mask"]) if "mask" in cells else files.mask_of(file)
+def _listed(
+    row: LabelRow, file: "ImageFile | None", folder: ImageFolder | None, classes: Sequence[str]
+) -> Listed:
+    cells, mask, name = row.cells, None, ""
+    if folder:
+        if "file" not in cells:
+            raise BenchError("The file name is blank.")
+        if "label" not in cells and "case" not in cells:
+            raise BenchError("The label is blank.")
+        file = folder.find(cells["file"])
+        mask = folder.find(cells["mask"]) if "mask" in cells else folder.mask_of(file)
+        name = folder.name_of(file)
+    assert file is not None
     label, target = (
-        class_index(classes, cells[c], first_index) if c in cells else None
-        for c in ("label", "target")
+        class_index(classes, cells[column], row.first_index) if column in cells else None
+        for column in ("label", "target")
     )
-    case, seed, attempt = (_whole_number(cells, c) for c in ("case", "seed", "attempt"))
-    if label is None and case is None:
-        raise BenchError("The label is blank.")
     if label is not None and label == target:
         raise BenchError("The target is the label itself. Choose another class.")
-    return Listed(line.where, file, mask, label, target, case, seed, attempt)
+    case, seed, attempt = (_whole_number(cells, c) for c in ("case", "seed", "attempt"))
+    return Listed(row.where, file, mask, label, target, case, seed, attempt, name)
 
 
 def _whole_number(cells: dict[str, str], column: str) -> int | None:
     try:
-        return _WHOLE_NUMBER.validate_python(cells.get(column))
+        return _WHOLE_NUMBER.validate_python(cells[column]) if column in cells else None
     except ValueError:
         raise BenchError(f"The {column} {cells[column]!r} is not a whole number.") from None

@@ -5,14 +5,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pyarrow
 import pyarrow.parquet
 
-from ..errors import BenchError
-from ..tasks.classes import class_index
+from ..errors import BenchError, blaming
+from ..progress import notify
+from ..tasks.classes import class_index, label_for
+from .labels import LabelRow, columns_of
+
+_ROWS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -26,8 +31,12 @@ class Embedded:
     offset: int
 
     def read_bytes(self) -> bytes:
-        state = self.file.stat().st_mtime_ns
-        image = _group(self.file, self.column, self.group, state)[self.offset].as_py()
+        batches, unread = _group(self.file, self.column, self.group, self.file.stat().st_mtime_ns)
+        batch, offset = divmod(self.offset, _ROWS_AT_ONCE)
+        with _reading(self.file):
+            while len(batches) <= batch:
+                batches.append(next(unread)[self.column])
+        image = batches[batch][offset].as_py()
         data = image.get("bytes") if isinstance(image, dict) else image
         return data if isinstance(data, bytes) else b""
 
@@ -35,63 +44,87 @@ class Embedded:
         return f"in row {self.row} of {self.file}"
 
 
-def read_rows(file: Path, classes: Sequence[str]) -> Iterator[tuple[Embedded, int, int | None]]:
-    """Each row's image, label and target."""
-    with _reading(file) as parquet:
-        columns = {name.lower(): name for name in parquet.schema_arrow.names}
-        image = columns.get("img") or columns.get("image")
-        if not (image and "label" in columns and parquet.metadata.num_rows):
+def read_rows(file: Path, classes: Sequence[str]) -> Iterator[tuple[Embedded, LabelRow]]:
+    with _reading(file), _opened(file) as parquet:
+        headings = parquet.schema_arrow.names
+        image = next((h for name in ("img", "image") for h in headings if h.lower() == name), None)
+        others = [heading for heading in headings if heading != image]
+        with blaming(str(file)):
+            places = columns_of(others)
+        if not (image and "label" in places and parquet.metadata.num_rows):
             raise BenchError(
                 f"{file} needs rows with an `img` or `image` column and a `label` column. "
-                f"It has {parquet.metadata.num_rows} rows of {', '.join(columns.values())}."
+                f"It has {parquet.metadata.num_rows} rows of {', '.join(headings)}."
             )
-        labelled = [columns[name] for name in ("label", "target") if name in columns]
-        table = parquet.read(labelled)
+        columns = {name: others[at] for name, at in places.items() if name in ("label", "target")}
+        about = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", b"{}"))
+        features = about.get("info", {}).get("features", {})
+        names = {name: features.get(column, {}).get("names") for name, column in columns.items()}
+        meanings = {
+            name: _meanings(names[name] or names["label"], classes, file) for name in columns
+        }
         sizes = [parquet.metadata.row_group(g).num_rows for g in range(parquet.num_row_groups)]
-        numbered = _numbered_classes(parquet.schema_arrow.metadata, labelled[0], classes, file)
-    places = ((group, offset) for group, size in enumerate(sizes) for offset in range(size))
-    for row, (cells, place) in enumerate(zip(table.to_pylist(), places, strict=True)):
-        embedded = Embedded(file, row, image, *place)
-        label, *target = (_class_of(cells[name], numbered, classes, embedded) for name in labelled)
-        yield embedded, label, next(iter(target), None)
+        offsets = ((group, offset) for group, size in enumerate(sizes) for offset in range(size))
+        batches = parquet.iter_batches(_ROWS_AT_ONCE**2, columns=list(columns.values()))
+        rows = chain.from_iterable(batch.to_pylist() for batch in batches)
+        for row, (values, place) in enumerate(zip(rows, offsets, strict=True)):
+            embedded = Embedded(file, row, image, *place)
+            cells = {
+                name: _label(values[column], meanings[name], embedded)
+                for name, column in columns.items()
+                if values[column] is not None
+            }
+            yield embedded, LabelRow(f"{file}, row {row}", cells)
 
 
-def _numbered_classes(
-    metadata: dict[bytes, bytes] | None, column: str, classes: Sequence[str], file: Path
-) -> Sequence[int]:
-    """The class that each number stands for: by name, if the file says what its numbers mean."""
-    features = json.loads((metadata or {}).get(b"huggingface", b"{}")).get("info", {})
-    names = features.get("features", {}).get(column, {}).get("names", classes)
-    with suppress(BenchError):
-        return [class_index(classes, name) for name in names]
-    if len(names) != len(classes):
-        raise BenchError(
-            f"{file} has the {len(names)} classes {', '.join(names):.200}, which are not the "
-            "task's. Give the task those classes."
-        )
-    return range(len(classes))
+def _meanings(names: list[str] | None, classes: Sequence[str], file: Path) -> list[str] | None:
+    """The task's label for each number, if the file says what its numbers mean."""
+    if not names:
+        return None
+    known = {}
+    for number, name in enumerate(names):
+        with suppress(BenchError):
+            known[number] = class_index(classes, name)
+    if strange := [number for number in range(len(names)) if number not in known]:
+        name = names[strange[0]]
+        if len(names) != len(classes):
+            raise BenchError(
+                f"{file} has the {len(names)} classes {', '.join(names):.200}, which are not the "
+                "task's. Give the task those classes."
+            )
+        if moved := [names[number] for number, index in known.items() if number != index]:
+            raise BenchError(
+                f"The class {name!r} of {file} is not one of the task's. Its place cannot say "
+                f"which it is, since {moved[0]!r} is at another. Give the task's class that name."
+            )
+        notify(f"Reading the classes of {file} in order, so {name!r} is {classes[strange[0]]!r}.")
+    return [label_for(classes, known.get(number, number)) for number in range(len(names))]
 
 
-def _class_of(value: Any, numbered: Sequence[int], classes: Sequence[str], where: Embedded) -> int:
+def _label(value: Any, meanings: list[str] | None, where: Embedded) -> str:
     if isinstance(value, str):
-        return class_index(classes, value)
-    if value not in range(len(numbered)):
-        raise BenchError(
-            f"The label {value!r} {where} is not a class index (0 to {len(numbered) - 1})."
-        )
-    return numbered[int(value)]
+        return value
+    if not (isinstance(value, int | float) and value >= 0 and value % 1 == 0):
+        raise BenchError(f"The label {value!r:.80} {where} is not a class's name or number.")
+    if meanings and value >= len(meanings):
+        raise BenchError(f"The label {value} {where} is not from 0 to {len(meanings) - 1}.")
+    return meanings[int(value)] if meanings else str(int(value))
 
 
 @lru_cache(maxsize=1)
-def _group(file: Path, column: str, group: int, _state: int) -> Any:
-    with _reading(file) as parquet:
-        return parquet.read_row_group(group, [column])[column]
+def _group(file: Path, column: str, group: int, _state: int) -> tuple[list[Any], Iterator[Any]]:
+    """A row group's batches so far, and the rest. One group may be all of a large file."""
+    with _reading(file):
+        return [], _opened(file).iter_batches(_ROWS_AT_ONCE, [group], [column])
+
+
+def _opened(file: Path) -> Any:
+    return pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
 
 
 @contextmanager
-def _reading(file: Path) -> Iterator[Any]:
+def _reading(file: Path) -> Iterator[None]:
     try:
-        with pyarrow.parquet.ParquetFile(file) as parquet:
-            yield parquet
-    except (OSError, pyarrow.ArrowException) as error:
+        yield
+    except (OSError, StopIteration, pyarrow.ArrowException) as error:
         raise BenchError(f"Cannot read {file} as Parquet: {error}") from error

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from ..errors import BenchError
 from ..store.entry import Entry
 from ..store.store import Store
-from .listing import image_files
+from .folder import ImageFolder
+from .listing import id_of, is_array_file
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,16 @@ def pixels_id(entry: Entry) -> str:
     return str(entry.record.get("pixels", entry.checksum))
 
 
-def folder_pictures(folder: Path, store: Store) -> dict[str, Picture]:
-    """Maps the relative path of every image below a folder to its picture."""
-    if not (files := image_files(folder)):
-        raise BenchError(f"{folder} holds no images.")
-    return {
-        file.relative_to(folder).as_posix(): Picture(store.content(file), file.absolute)
-        for file in files
-    }
+def named_pictures(path: Path, store: Store) -> list[tuple[str, Picture]]:
+    """Every image of a folder, a pattern or an array file, after its name or its row."""
+    content = cache(store.content)
+    if is_array_file(path):
+        from .arrays import read_rows
+
+        rows = (image for image, _ in read_rows(path))
+        return [(f"row {i.row}", Picture(id_of(i, content), i.read_bytes)) for i in rows]
+    folder = ImageFolder(path)
+    if not folder.images:
+        raise BenchError(f"{path} holds no images.")
+    folder.require_one_kind(list(folder.images.values()))
+    return [(name, Picture(content(file), file.absolute)) for file, name in folder.images.items()]

@@ -41,3 +41,9 @@ class ImageMetric(AnyMetric):
     @abstractmethod
     def summarise(self, vectors: "Vectors", reference: "Vectors | None") -> Estimate | Unavailable:
         """One row for each image, all finite. A `clean` reference lines up with them row by row."""
+
+    def summarise_twins(
+        self, vectors: "Vectors", reference: "Vectors | None", twins: list[tuple[int, int]]
+    ) -> Estimate | Unavailable:
+        """`twins` pairs the rows that show the same picture here and in a folder's `reference`."""
+        return self.summarise(vectors, reference)

@@ -1,11 +1,12 @@
 """task → cases: samples of the task's generator, or labelled image files."""
 
+from collections import defaultdict
 from functools import cache
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
 from .. import compute
-from ..data.listing import ImageFile, read_listing
+from ..data.listing import ImageFile, Listed, Listing, id_of, read_listing
 from ..errors import BenchError
 from ..keys import key_of
 from ..progress import notify, progress, tracked
@@ -13,9 +14,13 @@ from ..store.entry import Entry
 from ..store.shelf import Shelf
 from ..store.store import Store
 from ..tasks.case import TRAINING, Case, Origin, Stream, target_for
+from ..tasks.classes import plain_name
 from ..tasks.schema import LISTED, Task
 from .machine import Machine
 from .plan import CaseSet, LabelledFiles
+
+CHECKED_CASES = 64
+"""The most cases that a guard looks at."""
 
 _VERSION = 1
 
@@ -30,24 +35,49 @@ def sampled_cases(
 
 
 def listed_cases(
-    task: Task, stream: Stream, folder: Path, targets_listed: bool, rows: slice = slice(None)
+    task: Task,
+    stream: Stream,
+    folder: Path,
+    targets_listed: bool,
+    rows: slice = slice(None),
+    n: int | None = None,
 ) -> CaseSet:
-    """Case i is the folder's i-th image. Each is keyed by its own files, not by its neighbours."""
-    listing = read_listing(folder, task.classes)
+    """Case i is the folder's i-th image. Each is keyed by its own files, not by its neighbours.
+
+    Given `n`, a long list is read only as far as a run of n cases needs.
+    """
+    # One more than is needed shows whether the list goes on.
+    first = n and max(n, CHECKED_CASES) + 1
+    listing = read_listing(folder, task.classes, first, set(task.source_indices))
+    if listing.first_index:
+        notify(f"{folder} is laid out as for NIPS 2017, so 1 is taken from its labels and targets.")
     if listing.unlisted:
         notify(
-            f"Not scoring {len(listing.unlisted)} files that labels.csv does not list, "
+            f"Not scoring {len(listing.unlisted)} files that its list does not name, "
             f"such as {listing.unlisted[0]}."
         )
     targeted = targets_listed and any(image.target is not None for image in listing.images)
     for image in listing.images:
         if targeted and image.target is None:
             raise BenchError(f"{image.where}: The target is blank. Give all of them or none.")
-    sources = set(task.source_indices)
-    if not (images := [image for image in listing.images if image.required_label in sources][rows]):
+    if not (images := in_case_order(listing, task, isinstance(stream, int))[rows]):
         raise BenchError(f"{folder} holds too few images of the task's source classes.")
+    if n and 1 < n < len(images) and len({image.label for image in images[:n]}) == 1:
+        name = plain_name(task.classes[images[0].required_label])
+        notify(f"The first {n} images of {folder} are all of one class, {name}.")
     key = key_of(_VERSION, LISTED, stream, task.classes, task.size)
     return CaseSet(task, stream, len(images), key, LabelledFiles(folder, images, targets_listed))
+
+
+def in_case_order(listing: Listing, task: Task, scored: bool = True) -> list[Listed]:
+    """The images of the source classes. Subfolders take turns, so that a few cases cover many."""
+    sources = set(task.source_indices)
+    images = [image for image in listing.images if image.required_label in sources]
+    # Held-out data is split into alternate rows, and in turns each half would lack classes.
+    if listing.in_subfolders and scored:
+        turns: dict[int | None, count[int]] = defaultdict(count)
+        images.sort(key=lambda image: next(turns[image.label]))
+    return images
 
 
 def stored_cases(cases: CaseSet, store: Store, precision: str) -> list[Case]:
@@ -116,8 +146,7 @@ def _from_files(
     shelf = store.shelf("cases", key_of(_VERSION, LISTED, task.size), f"photos, {task.size} px")
 
     def entry_of(file: ImageFile) -> Entry | None:
-        name = content(file) if isinstance(file, Path) else key_of(content(file.file), file.row)
-        if (entry := shelf.get(name)) or not read_missing:
+        if (entry := shelf.get(name := id_of(file, content))) or not read_missing:
             return entry
         return shelf.put(name, {}, compute.load.png_of(file, task.size))
 

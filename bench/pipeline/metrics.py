@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import compress, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import compute
-from ..data.picture import Picture, folder_pictures
+from ..data.picture import Picture, named_pictures
 from ..errors import BenchError
 from ..keys import key_of
 from ..plugins.choice import Choice
@@ -15,6 +16,7 @@ from ..store.entry import Record
 from ..store.ledger import look_up
 from ..store.store import Store
 from ..tasks.schema import Task
+from .cases import CHECKED_CASES
 from .keys import encoder_key
 from .machine import Machine
 from .results import Images
@@ -71,13 +73,18 @@ class Measurer:
         try:
             real, ids = real_vectors_file(metric, self.task), [p.pair_id for p in pictures]
             name = key_of(encoder_key(metric), real and self.store.content(real), ids)
+            if metric.description.reference == "folder":
+                name = key_of(name, "without twins")
             return self._remember(metric, name, lambda: self._summarise(metric, pictures, scope))
         except BenchError as error:
             if metric.by_name:
                 raise
             return Unavailable(str(error).replace("\n", " ").removesuffix("."))
 
-    def vectors(self, metric: Choice, pictures: Sequence[Picture], scope: str) -> "Encoded":
+    def vectors(
+        self, metric: Choice, pictures: Sequence[Picture], scope: str, clean: bool = False
+    ) -> "Encoded":
+        """`clean` images are the same for every attack, so all scopes share their vectors."""
         machine, paired = self.machine, metric.description.paired
 
         def encode(batch: list[Picture]) -> list[Record]:
@@ -85,11 +92,34 @@ class Measurer:
             return compute.encode.encode(encoder, batch, paired, device)
 
         ids = [picture.pair_id if paired else picture.id for picture in pictures]
-        shelf = self.store.shelf("features", key_of(encoder_key(metric), scope), metric.label)
+        shared = [["clean", self.task.name, str(self.task.path)]] if clean and self.task else []
+        *others, shelf = (
+            self.store.shelf("features", key_of(encoder_key(metric), each), metric.label)
+            for each in (scope, *shared)
+        )
         title = f"Measuring {metric.label}"
         return compute.encode.unpacked(
-            look_up(shelf, ids, pictures, encode, machine.batch_size, title)
+            look_up(shelf, ids, pictures, encode, machine.batch_size, title, also=others)
         )
+
+    def are_twins(self, pictures: Sequence[Picture]) -> bool:
+        """Whether the pictures that have a clean image look as if they were made from it."""
+        from ..data.likeness import resemble
+
+        pairs = [(picture, picture.clean) for picture in pictures if picture.clean][:CHECKED_CASES]
+        return len(pairs) > 1 and resemble(*map(self._thumbnails, zip(*pairs, strict=True)))
+
+    def _thumbnails(self, pictures: Sequence[Picture]) -> list[str]:
+        from ..data.likeness import thumbnail
+
+        def shrink(batch: list[Picture]) -> list[Record]:
+            return [{"pixels": thumbnail(picture.source())} for picture in batch]
+
+        shelf, ids = (
+            self.store.shelf("features", "thumbnails", "thumbnails"),
+            [p.id for p in pictures],
+        )
+        return [each["pixels"] for each in look_up(shelf, ids, pictures, shrink, 512, "Comparing")]
 
     def _remember(self, metric: Choice, name: str, measure: Callable[[], Figure]) -> Figure:
         shelf = self.store.shelf("metrics", metric.identity, metric.label)
@@ -98,29 +128,47 @@ class Measurer:
 
     def _summarise(self, metric: Choice, pictures: Sequence[Picture], scope: str) -> Figure:
         plugin, notes = metric.plugin(), []
-        vectors, finite, side = self.vectors(metric, pictures, scope)
+        against_clean = plugin.compared_with() == "clean"
+        # The control's images are the clean ones, and need no vectors of their own.
+        same = takewhile(lambda p: p.clean and p.source() == p.clean.source(), pictures)
+        unchanged = [picture.clean for picture in same if picture.clean] if against_clean else []
+        is_control = len(unchanged) == len(pictures)
+        vectors, finite, side = self.vectors(
+            metric, unchanged if is_control else pictures, scope, clean=is_control
+        )
         if not any(finite):
             return Unavailable("no image gave a finite value")
         if lost := finite.count(False):
             notes.append(f"{lost} of {len(finite)} images gave no finite value and are left out")
         if side < plugin.made_for:
             notes.append(f"made for images of {plugin.made_for} px or more, and given {side} px")
-        cleans = [p.clean for p, kept in zip(pictures, finite, strict=True) if kept and p.clean]
+        pictures, twins = list(compress(pictures, finite)), []
+        cleans = [picture.clean for picture in pictures if picture.clean]
 
         real = real_vectors_file(metric, self.task)
         reference = compute.encode.read_vectors(real) if real else None
         if isinstance(folder := plugin.compared_with(), Path):
-            others = sorted(folder_pictures(folder, self.store).values(), key=lambda p: p.id)
+            others = sorted((p for _, p in named_pictures(folder, self.store)), key=lambda p: p.id)
             reference = self.vectors(metric, others, FILES).vectors
-        elif plugin.compared_with() == "clean":
-            reference = self.vectors(metric, cleans, scope).vectors
-        figure: Figure = plugin.summarise(vectors[finite], reference)
+            twins = self._twins(pictures, others)
+        elif against_clean:
+            reference = self.vectors(metric, cleans, scope, clean=True).vectors
+        figure: Figure = plugin.summarise_twins(vectors[finite], reference, twins)
         if isinstance(figure, Unavailable):
             return figure
         if plugin.biased and plugin.images == "successes" and cleans:
-            control = plugin.summarise(self.vectors(metric, cleans, scope).vectors, reference)
-            figure = replace(figure, control=control.value)
-        return replace(figure, note="; ".join(notes) or None)
+            control = self.vectors(metric, cleans, scope, clean=True).vectors
+            figure = replace(figure, control=plugin.summarise(control, reference).value)
+        return replace(figure, note="; ".join(filter(None, [*notes, figure.note])) or None)
+
+    def _twins(
+        self, pictures: Sequence[Picture], others: Sequence[Picture]
+    ) -> list[tuple[int, int]]:
+        """An attacked image is the twin of whichever of the others shows its clean image."""
+        from ..data.likeness import twins
+
+        originals = [picture.clean or picture for picture in pictures]
+        return twins(self._thumbnails(originals), self._thumbnails(others))
 
 
 def _as_key(outcome: Outcome) -> dict[str, object]:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..data.names import saved_name
 from ..errors import BenchError
 from ..escaping import csv_text
 from ..keys import bytes_digest, file_digest, visible_files
 from ..store.entry import Entry, write_atomically
+from ..tasks.classes import label_for
 from .plan import WORST_CASE
 from .results import Results, Row
 
@@ -30,7 +32,7 @@ def save_images(results: Results, folder: Path) -> None:
         [row for row in results.rows if row.attack != WORST_CASE], folder
     ):
         images.update(_images(rows[0], subfolder))
-        labels[subfolder / "labels.csv"] = csv_text(_labels(rows, results.seed)).encode()
+        labels[subfolder / "labels.csv"] = csv_text(_labels(rows, results)).encode()
 
     receipt = folder / _RECEIPT
     ours = receipt.read_text().split() if receipt.exists() else []
@@ -74,14 +76,14 @@ def _layout(rows: Sequence[Row], folder: Path) -> Iterator[tuple[Path, list[Row]
 def _images(row: Row, folder: Path) -> Iterator[tuple[Path, Entry]]:
     for case, entry in row.images.entries.items():
         if not entry.record["forfeited"]:
-            yield folder / _file_name(case.index), entry
+            yield folder / saved_name(case.index), entry
             if case.mask:
-                yield folder / "masks" / _file_name(case.index), case.mask
+                yield folder / "masks" / saved_name(case.index), case.mask
 
 
-def _labels(rows: Sequence[Row], seed: int) -> Iterator[list[object]]:
+def _labels(rows: Sequence[Row], results: Results) -> Iterator[list[object]]:
     """`rows` score the same images under each defense."""
-    outcomes = rows[0].outcomes
+    outcomes, classes = rows[0].outcomes, results.task.classes
     notes = sorted({name for outcome in outcomes for name in outcome.notes})
     header = ["file", "label", "target", "case", "seed", "attempt", "prediction", "valid"]
     yield [*header, *(f"success:{row.defense.label}" for row in rows), *notes]
@@ -89,20 +91,13 @@ def _labels(rows: Sequence[Row], seed: int) -> Iterator[list[object]]:
         # A folder's own images are not cases of the task, and must not read back as such.
         number = None if rows[0].images.terms.own_cases else case.index
         if not outcome.forfeited:
+            label, target, prediction = (
+                None if index is None else label_for(classes, index)
+                for index in (case.source, case.target, outcome.prediction)
+            )
             yield [
-                *(
-                    _file_name(case.index),
-                    case.source,
-                    case.target,
-                    number,
-                    seed,
-                    case.origin.attempt,
-                ),
-                *(outcome.prediction, outcome.valid),
+                *(saved_name(case.index), label, target),
+                *(number, results.seed, case.origin.attempt, prediction, outcome.valid),
                 *(row.outcomes[position].success for row in rows),
                 *(outcome.notes.get(name) for name in notes),
             ]
-
-
-def _file_name(case: int) -> str:
-    return f"{case:05}.png"

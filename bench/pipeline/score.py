@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from ..data.picture import Picture, folder_pictures
+from ..data.names import Namesakes
+from ..data.picture import Picture, named_pictures
 from ..errors import BenchError
 from ..plugins.catalog import Catalog
 from ..plugins.choice import Choice, distinct
@@ -28,17 +29,16 @@ def score(
     catalog = Catalog(None, store)
     chosen = [metric for spec in wanted for metric in _image_metrics(spec, catalog)]
     metrics = distinct(_against(metric, reference, catalog) for metric in chosen)
-    pictures = folder_pictures(folder, store)
-    paired = [metric for metric in metrics if metric.description.paired]
-    scored = list(pictures.values())
-    if paired and reference:
-        try:
-            scored = _with_counterparts(pictures, reference, store)
-        except BenchError:
-            if any(metric.by_name for metric in paired):
-                raise
-    figures = {m.label: Measurer(None, store, machine).pictures(m, scored, FILES) for m in metrics}
-    return Scores(folder, len(scored), metrics, figures)
+    named, measurer = named_pictures(folder, store), Measurer(None, store, machine)
+    paired = twins = _with_counterparts(named, reference, metrics, store)
+    # Two unrelated sets may both count 0.png, 1.png and so on.
+    if any(metric.description.reference for metric in metrics) and not measurer.are_twins(paired):
+        twins = [picture for _, picture in named]
+    figures = {
+        m.label: measurer.pictures(m, paired if m.description.paired else twins, FILES)
+        for m in metrics
+    }
+    return Scores(folder, len(named), metrics, figures)
 
 
 def _image_metrics(spec: str, catalog: Catalog) -> list[Choice]:
@@ -64,20 +64,15 @@ def _against(metric: Choice, reference: Path | None, catalog: Catalog) -> Choice
 
 
 def _with_counterparts(
-    pictures: dict[str, Picture], reference: Path, store: Store
+    named: list[tuple[str, Picture]], reference: Path | None, metrics: list[Choice], store: Store
 ) -> list[Picture]:
-    """Each picture with the reference image of the same name, whatever its extension."""
-    by_stem: dict[PurePosixPath, list[Picture]] = {}
-    originals = folder_pictures(reference, store)
-    for name, original in originals.items():
-        by_stem.setdefault(PurePosixPath(name).with_suffix(""), []).append(original)
-    paired = []
-    for name, picture in pictures.items():
-        alike = by_stem.get(PurePosixPath(name).with_suffix(""), [])
-        matches = [originals[name]] if name in originals else alike
-        if len(matches) != 1:
+    """Each picture with the reference image of the same name, where there is one."""
+    originals = Namesakes(named_pictures(reference, store) if reference else ())
+    paired, required = [], any(m.by_name and m.description.paired for m in metrics)
+    for name, picture in named:
+        if len(matches := originals.of(name)) != 1 and required:
             raise BenchError(
                 f"{reference} must hold one image named like {name}, and has {len(matches)}."
             )
-        paired.append(replace(picture, clean=matches[0]))
+        paired.append(replace(picture, clean=matches[0]) if len(matches) == 1 else picture)
     return paired

@@ -13,20 +13,32 @@ _WHOLE_NUMBER = re.compile(r"([0-9]{1,9})([.,]0+)?")
 
 def class_index(classes: Sequence[str], label: str, first_index: int = 0) -> int:
     """The class that a name, a synonym, a WordNet id or an index stands for."""
-    lookup = _lookup(tuple(classes))
-    if matches := lookup.get(_folded(label)):
+    lookup, numbers_are_names = _lookup(tuple(classes))
+    number = _WHOLE_NUMBER.fullmatch(label.strip())
+    if matches := lookup.get(_folded(label)) or (number and lookup.get(str(int(number[1])))):
         if len(matches) > 1:
             options = " and ".join(f"{index} ({classes[index]})" for index in matches)
             raise BenchError(f"The label {label!r} fits classes {options}. Give the index.")
         return matches[0]
-    if number := _WHOLE_NUMBER.fullmatch(label.strip()):
-        indices = range(first_index, first_index + len(classes))
-        if int(number[1]) not in indices:
-            raise BenchError(
-                f"The label {label!r} is not an index from {indices[0]} to {indices[-1]}."
-            )
-        return int(number[1]) - first_index
-    raise unknown("class", label, lookup)
+    if not number:
+        raise unknown("class", label, lookup)
+    if numbers_are_names:
+        raise BenchError(
+            f"No class is named {label!r}. Some of the task's are named by numbers, so a number "
+            "is read as a name, and never as an index."
+        )
+    if (index := int(number[1]) - first_index) not in range(len(classes)):
+        last = first_index + len(classes) - 1
+        hint = " If the labels count from 1, subtract 1." * (
+            int(number[1]) - 1 == last < len(classes)
+        )
+        raise BenchError(f"The label {label!r} is not an index from {first_index} to {last}.{hint}")
+    return index
+
+
+def label_for(classes: Sequence[str], index: int) -> str:
+    """A label that `class_index` reads as this class: its index, if that cannot be a name."""
+    return classes[index] if _lookup(tuple(classes))[1] else str(index)
 
 
 def plain_name(line: str) -> str:
@@ -39,7 +51,8 @@ def _folded(name: str) -> str:
 
 
 @cache
-def _lookup(classes: tuple[str, ...]) -> dict[str, list[int]]:
+def _lookup(classes: tuple[str, ...]) -> tuple[dict[str, list[int]], bool]:
+    """The classes that answer to each name, and whether any class's index names another."""
     main: dict[str, list[int]] = {}
     synonyms: dict[str, list[int]] = {}
     for index, line in enumerate(classes):
@@ -50,4 +63,5 @@ def _lookup(classes: tuple[str, ...]) -> dict[str, list[int]]:
             main.setdefault(name, []).append(index)
         for name in {*map(_folded, others)}:
             synonyms.setdefault(name, []).append(index)
-    return synonyms | main
+    lookup = synonyms | main
+    return lookup, any(lookup.get(str(index), [index]) != [index] for index in range(len(classes)))

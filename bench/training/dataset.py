@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..data.images import Pixels
-from ..data.listing import read_listing
+from ..data.listing import content_of, read_listing
 from ..errors import BenchError
 from ..keys import seed_of
 from ..models.tensors import to_floats
@@ -59,7 +59,7 @@ def read_dataset(
     path: Path, task: Task, store: Store, first: int | None = None, shuffled: bool = False
 ) -> Dataset:
     images = read_listing(path, task.classes).images
-    origin = {"file": path.name, "sha256": store.content(path), "rows": len(images)}
+    origin = {"file": path.name, "sha256": content_of(path, store), "rows": len(images)}
     # A folder lists one class after another.
     if shuffled or isinstance(images[0].file, Path):
         images = [images[row] for row in np.random.default_rng(0).permutation(len(images))]

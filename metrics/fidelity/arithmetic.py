@@ -43,33 +43,43 @@ def _frechet(x: _Gaussian, y: _Gaussian) -> float:
     return distance if distance > 1e-9 * spread else 0.0
 
 
-def kernel(x: Vectors, y: Vectors, paired: bool) -> tuple[float, float | None]:
+def kernel(x: Vectors, y: Vectors, paired: bool, twins: int = 0) -> tuple[float, float | None]:
     """The unbiased MMD² under a cubic kernel, over all pairs, and its jackknife standard error.
 
-    Paired sets leave out each image's likeness to its own twin, which would bias it downwards.
+    All rows of `paired` sets, or else the first `twins`, show the same pictures. Each one's
+    likeness to its own twin is left out, since it would bias the figure downwards.
     """
-    n, m = len(x), len(y)
-    xx, yy = _sums(x, x, True)[0], _sums(y, y, True)[0]
-    xy, yx = _sums(x, y, paired)
-    value = xx.sum() / (n * (n - 1)) + yy.sum() / (m * (m - 1)) - 2 * xy.sum() / (n * (m - paired))
+    n, m, k = len(x), len(y), len(x) if paired else twins
+    xx, yy = _sums(x, x, n)[0], _sums(y, y, m)[0]
+    xy, yx = _sums(x, y, k)
+
+    def without(of_x: slice | None = None, of_y: slice | None = None) -> Vectors:
+        """The statistic without each of some rows of x, of y, or of both together."""
+        n_left, m_left = n - bool(of_x), m - bool(of_y)
+        within_x = (xx.sum() - 2 * (xx[of_x] if of_x else 0)) / (n_left * (n_left - 1))
+        within_y = (yy.sum() - 2 * (yy[of_y] if of_y else 0)) / (m_left * (m_left - 1))
+        across = xy.sum() - (xy[of_x] if of_x else 0) - (yx[of_y] if of_y else 0)
+        pairs = n_left * m_left - (k - bool(of_x and of_y))
+        return np.asarray(within_x + within_y - 2 * across / pairs)
+
     if min(n, m) < 3:
-        return float(value), None
-    # Each is the statistic without one row, up to a constant.
-    if paired:
-        left_out = [2 * (xx + yy - xy - yx) / ((n - 1) * (n - 2))]
-    else:
-        left_out = [2 * (xx / (n - 2) - xy / m) / (n - 1), 2 * (yy / (m - 2) - yx / n) / (m - 1)]
-    return float(value), float(np.sqrt(sum(map(_jackknife_variance, left_out))))
+        return float(without()), None
+    twinned, single = slice(k), slice(k, None)
+    left_out = [without(twinned, twinned), without(of_x=single), without(of_y=single)]
+    variance = sum(_jackknife_variance(each) for each in left_out if len(each))
+    return float(without()), float(np.sqrt(variance))
 
 
-def _sums(x: Vectors, y: Vectors, skip_diagonal: bool) -> tuple[Vectors, Vectors]:
-    """The row sums and column sums of the kernel matrix, which is never held whole."""
+def _sums(x: Vectors, y: Vectors, diagonal: int) -> tuple[Vectors, Vectors]:
+    """The kernel matrix's row sums and column sums, less the start of its diagonal.
+
+    The matrix is never held whole.
+    """
     rows, columns = np.empty(len(x)), np.zeros(len(y))
     for start in range(0, len(x), _ROWS_AT_ONCE):
         block = x[start : start + _ROWS_AT_ONCE] @ y.T / x.shape[1] + 1
         block *= block * block
-        if skip_diagonal:
-            np.fill_diagonal(block[:, start:], 0)
+        np.fill_diagonal(block[:, start:diagonal], 0)
         rows[start : start + _ROWS_AT_ONCE] = block.sum(1)
         columns += block.sum(0)
     return rows, columns

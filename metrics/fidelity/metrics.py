@@ -1,8 +1,10 @@
 """FID and KID as metrics."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from pydantic import Field
 from scipy import stats
 
@@ -67,9 +69,23 @@ class Kid(SetDistance):
 
     number_format = "z.4f"
 
-    def distance(self, vectors: Vectors, reference: Vectors) -> Estimate:
-        value, error = kernel(vectors, reference, paired=self.reference == "clean")
+    def summarise_twins(
+        self, vectors: Vectors, reference: Vectors | None, twins: list[tuple[int, int]]
+    ) -> Estimate | Unavailable:
+        if reference is None or not twins or len(vectors) < 2:
+            return self.summarise(vectors, reference)
+        ours, theirs = map(list, zip(*twins, strict=True))
+        figure = self.distance(_moved_up(vectors, ours), _moved_up(reference, theirs), len(twins))
+        note = f"{len(twins)} images have a twin in the reference, and those pairs are left out"
+        return replace(figure, note=note)
+
+    def distance(self, vectors: Vectors, reference: Vectors, twins: int = 0) -> Estimate:
+        value, error = kernel(vectors, reference, self.reference == "clean", twins)
         if error is None:
             return Estimate(value, None, None, len(vectors))
         radius = float(stats.t.ppf(0.975, min(len(vectors), len(reference)) - 1)) * error
         return Estimate(value, value - radius, value + radius, len(vectors))
+
+
+def _moved_up(vectors: Vectors, rows: list[int]) -> Vectors:
+    return np.concatenate([vectors[rows], np.delete(vectors, rows, 0)])

@@ -152,3 +152,47 @@ def test_blur_and_noise_raise_fid_and_kid_on_the_real_inception(cli, tmp_path):
             ).stdout
             figures.append([m["value"] for m in json.loads(output)["rows"][0]["metrics"].values()])
         assert (np.diff(figures, axis=0) > 0).all(), figures
+
+
+def test_kid_leaves_out_twins_whatever_their_names_and_form(run, score, task_file, tmp_path):
+    tiny.save_photos(album := tmp_path / "album", 6)
+    task, kid = f"{task_file.with_name('album.toml')}:path={album}", f"kid:reference={album}"
+    table = run("fgsm", task=task, save=tmp_path / "saved", metric="kid")
+    np.save(tmp_path / "made.npy", table.images("fgsm"))
+    assert run("fgsm", task=task, metric=kid)[kid][1] == pytest.approx(table.kid[1], abs=1e-6)
+    for made in (tmp_path / "saved", tmp_path / "made.npy"):
+        (figure,) = score(made, "--reference", album, metrics=["kid"])
+        assert figure["value"] == pytest.approx(table.kid[1], abs=1e-6)
+        assert figure["note"].startswith("6 images have a twin")
+
+
+def test_namesakes_are_twins_even_when_much_changed_but_not_when_unrelated(score, tmp_path):
+    pictures, noise = tiny.save_photos(tmp_path / "a", 6), tiny.save_photos(tmp_path / "b", 6, 1)
+    options = (tmp_path / "b", "--reference", tmp_path / "a")
+    assert not score(*options, metrics=["kid"])[0].get("note")
+    for number, pixels in enumerate(pictures // 2 + noise // 2):
+        Image.fromarray(pixels).save(tmp_path / "b" / f"{number}.png")
+    assert score(*options, metrics=["kid"])[0]["note"].startswith("6 images have a twin")
+
+
+def test_a_pattern_picks_one_kind_of_image(cli, score, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    (out / "attack.log").write_text("done")
+    for number, pixels in enumerate(tiny.save_photos(tmp_path / "real", 2)):
+        Image.fromarray(pixels).save(out / f"{number}_origin.png")
+        Image.fromarray(pixels ^ 4).save(out / f"{number}_adv.png")
+    assert "several kinds" in cli("score", out, "--reference", tmp_path / "real").stderr
+    fid, linf = score(
+        out / "*_adv.png", "--reference", out / "*_origin.png", metrics=["fid", "linf"]
+    )
+    assert (fid["n"], linf["value"]) == (2, pytest.approx(4 / 255))
+
+
+def test_the_clean_images_are_encoded_once_for_all_attacks(run, monkeypatch):
+    decoded = []
+    monkeypatch.setattr(
+        encode, "read_image", lambda file: decoded.append(file) or bench.read_image(file)
+    )
+    run(["fgsm", "fgsm:eps=0.1"], n=3)
+    run("fgsm:eps=0.2", n=3)
+    assert len(decoded) == 3 * 4

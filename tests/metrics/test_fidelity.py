@@ -1,4 +1,5 @@
 import hashlib
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -110,3 +111,25 @@ def test_clean_fids_inception_gets_clean_fids_input_and_must_be_the_known_file(
     resized = torch.from_numpy(build_resizer("clean")(pixels[0])).permute(2, 0, 1)[None]
     ours = encoder.load(torch.device("cpu"))(to_floats(pixels))
     torch.testing.assert_close(ours, Layers()((resized - 128) / 128))
+
+
+@given(st.integers(3, 7), st.integers(3, 7), st.integers(0, 3))
+def test_kid_leaves_out_only_the_pairs_of_twins(n, m, twins):
+    x, y = sets(n, m, 4)
+
+    def plain(xs, ys):
+        k = lambda a, b: (a @ b / 4 + 1) ** 3  # noqa: E731
+        within = [np.mean([k(*pair) for pair in combinations(z, 2)]) for z in (x[xs], y[ys])]
+        across = [k(x[i], y[j]) for i in xs for j in ys if not i == j < twins]
+        return sum(within) - 2 * np.mean(across)
+
+    def without(i, j):
+        return plain([a for a in range(n) if a != i], [b for b in range(m) if b != j])
+
+    groups = [
+        [without(i, i) for i in range(twins)],
+        [without(i, None) for i in range(twins, n)],
+        [without(None, j) for j in range(twins, m)],
+    ]
+    variance = sum((len(values) - 1) * np.var(values) for values in groups if values)
+    assert kernel(x, y, False, twins) == pytest.approx((without(None, None), variance**0.5))
