@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..errors import BenchError
 from ..escaping import for_markdown
 from ..store.entry import write_atomically
 from ..tables import writers
@@ -11,11 +12,15 @@ from ..tables.audit import error_rates
 from ..tables.grid import Grid, Line
 from .human import human_tables
 from .layouts import tables
+from .readme import with_table
 from .standings import Standings
 
-_OURS = re.compile(
-    r"(ranking|robustness|quality|detectors|(defenses|adaptive)(-valid)?|sweep-\d+|human|raters|judges)\.(csv|tex)"
+_TABLE_NAMES = re.compile(
+    r"ranking|robustness|quality|detectors|human|raters|judges"
+    r"|(defenses|adaptive|transfer)(-valid)?|(sweep|transfer)(-valid)?-\d+"
 )
+_PAGE_MARK = "<!-- Written by `bench leaderboard`. Edit board.toml instead. -->"
+_LATEX_MARK = r"% Needs \usepackage{booktabs,graphicx}."
 
 
 def all_tables(standings: Standings) -> list[Grid]:
@@ -24,19 +29,25 @@ def all_tables(standings: Standings) -> list[Grid]:
 
 def stale_files(standings: Standings) -> dict[Path, bytes | None]:
     """What each out-of-date file should hold. None marks a table that the board has dropped."""
-    wanted: dict[Path, bytes | None] = {f: text.encode() for f, text in _files(standings)}
-    present = (standings.board.folder / "tables").glob("*")
-    wanted = {file: None for file in present if _OURS.fullmatch(file.name)} | wanted
+    wanted: dict[Path, bytes | None] = dict(_files(standings))
+    for file in (standings.board.folder / "tables").glob("*"):
+        if _TABLE_NAMES.fullmatch(file.stem) and _is_ours(file):
+            wanted.setdefault(file, None)
     return {
         file: data
         for file, data in wanted.items()
         # Git may have given a checkout Windows line ends.
-        if not file.exists() or file.read_bytes().replace(b"\r\n", b"\n") != data
+        if not (data and file.exists()) or file.read_bytes().splitlines() != data.splitlines()
     }
 
 
 def publish(standings: Standings) -> list[Path]:
-    stale = stale_files(standings)
+    stale, folder = stale_files(standings), standings.board.folder / "tables"
+    for file in stale:
+        if file.parent == folder and file.exists() and not _is_ours(file):
+            raise BenchError(
+                f"{file} was not written by `bench leaderboard`, so no table was changed. Move it."
+            )
     for file, data in stale.items():
         if data is None:
             file.unlink()
@@ -64,30 +75,29 @@ def summary(standings: Standings) -> str:
     return f"{board.description} Task {board.task}, seed {board.seed}, {board.n} cases.".strip()
 
 
-def _files(standings: Standings) -> Iterator[tuple[Path, str]]:
+def _is_ours(file: Path) -> bool:
+    """Whether a file in `tables` is a generated one. A CSV file goes by the LaTeX beside it."""
+    marked = file.with_suffix(".tex") if file.suffix == ".csv" else file
+    mark = {".md": _PAGE_MARK, ".tex": _LATEX_MARK}.get(marked.suffix)
+    return bool(mark and marked.is_file() and mark.encode() in marked.read_bytes())
+
+
+def _files(standings: Standings) -> Iterator[tuple[Path, bytes]]:
     board, made = standings.board, all_tables(standings)
     folder = board.folder / "tables"
-    page = [
-        "<!-- Written by `bench leaderboard`. Edit board.toml instead. -->",
-        f"# {for_markdown(board.title)}",
-        for_markdown(summary(standings)),
-    ]
+    page = [_PAGE_MARK, f"# {for_markdown(board.title)}", for_markdown(summary(standings))]
     for table in made:
-        yield folder / f"{table.name}.csv", writers.csv(table)
         latex = writers.latex(table, f"{table.title}. {table.footnote('underlining')}", fitted=True)
-        yield folder / f"{table.name}.tex", f"% Needs \\usepackage{{booktabs,graphicx}}.\n{latex}\n"
+        yield folder / f"{table.name}.tex", f"{_LATEX_MARK}\n{latex}\n".encode()
+        yield folder / f"{table.name}.csv", writers.csv(table).encode()
         links = f"[CSV]({table.name}.csv), [LaTeX]({table.name}.tex)"
         page += [f"## {for_markdown(table.title)}", as_markdown(table), links]
     page += ["## Provenance", writers.markdown(provenance(standings))]
-    yield folder / "README.md", "\n\n".join(page) + "\n"
+    yield folder / "README.md", ("\n\n".join(page) + "\n").encode()
 
-    # A project's README may hold the ranking between two comments.
+    headline = writers.markdown(made[0])
+    if standings.audit:
+        headline += f"\n\n{for_markdown(error_rates(standings.audit))}"
     readme = board.folder.parent.parent / "README.md"
-    opening, closing = f"<!-- board: {board.folder.name} -->", "<!-- /board -->"
-    if readme.is_file() and opening.encode() in readme.read_bytes():
-        before, _, rest = readme.read_text(encoding="utf-8").partition(opening)
-        if closing in rest:
-            headline = writers.markdown(made[0])
-            if standings.audit:
-                headline += f"\n\n{for_markdown(error_rates(standings.audit))}"
-            yield readme, f"{before}{opening}\n{headline}\n{rest[rest.index(closing) :]}"
+    if readme.is_file() and (updated := with_table(readme, board.folder.name, headline)):
+        yield readme, updated
