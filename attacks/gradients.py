@@ -58,7 +58,12 @@ def with_activations(
 
 def grad_cam(victim: nn.Module, images: Tensor, classes: Tensor) -> Tensor:
     """Where the victim's last convolution finds each class: N × 1 × H × W, scaled to [0, 1]."""
-    convolutions = [layer for layer in victim.modules() if isinstance(layer, nn.Conv2d)]
+    # timm writes VGG's dense layers as convolutions, in `pre_logits`.
+    convolutions = [
+        layer
+        for name, layer in victim.named_modules()
+        if isinstance(layer, nn.Conv2d) and "pre_logits" not in name
+    ]
     logits, (features,) = with_activations(
         victim, images.clone().requires_grad_(), convolutions[-1:]
     )

@@ -1,12 +1,15 @@
 """The two stages: style transfer inside a mask, then the same losses with the victim's added."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 import torch
+import torch.nn.functional as F
 from pydantic import Field, model_validator
 from torch import Tensor
+from torchvision.transforms.functional import gaussian_blur
 
 from bench import (
     Attack,
@@ -22,6 +25,7 @@ from bench import (
     to_floats,
 )
 
+from ..gradients import grad_cam
 from .losses import StyleLosses, roughness
 from .prompt import PromptedStyle
 
@@ -38,8 +42,14 @@ class DiffusionAttack(Attack):
     """An image file to take the style from."""
     prompt: str | None = None
     """A text to draw the style image from."""
+    default_style: Path | None = None
+    """With neither, the image file to take it from. It is for a task's presets."""
     sampled_style: bool = False
-    """With neither, give each case a sample of the task's generator as its style."""
+    """With none of these, give each case a sample of the task's generator as its style."""
+    area: float | None = Field(None, gt=0, le=1)
+    """For a case with no mask, restyle this share of the image, away from the object."""
+    blend: float | None = Field(None, gt=0, le=1)
+    """Start with this share of the style image mixed in. L-BFGS is slow to change colours."""
     pipeline: str = "stable-diffusion-v1-5/stable-diffusion-v1-5"
     """The hub id of the diffusers text-to-image pipeline that draws the prompt."""
     pipeline_folder: Path | None = None
@@ -73,16 +83,20 @@ class DiffusionAttack(Attack):
             raise ValueError("give either style or prompt")
         return self
 
+    @property
+    def _style_file(self) -> Path | None:
+        return None if self.prompt else self.style or self.default_style
+
     def uses(self) -> set[Role]:
-        sampled = self.sampled_style and not (self.style or self.prompt)
+        sampled = self.sampled_style and not (self._style_file or self.prompt)
         return {"victim", "auxiliary", "generator"} if sampled else {"victim", "auxiliary"}
 
     def terms(self, task: Task) -> Terms:
         return Terms(takes_real_images=True)
 
     def check(self, task: Task) -> None:
-        if self.style:
-            read_image(self.style)
+        if self._style_file:
+            read_image(self._style_file)
         elif not (self.prompt or self.sampled_style):
             raise UnsupportedError("it needs style=FILE or prompt=TEXT")
 
@@ -100,6 +114,8 @@ class DiffusionAttack(Attack):
         return PromptedStyle(prompt=self.prompt, pipeline=pipeline, steps=self.pipeline_steps)
 
     def generate(self, cases: Batch, context: Context) -> Iterator[Output]:
+        if self.area:
+            cases = replace(cases, mask=_background_masks(cases, self.area, context))
         clean, mask = cases.clean, cases.mask
         style = self._style(cases, context)
         losses = StyleLosses(
@@ -115,7 +131,8 @@ class DiffusionAttack(Attack):
                 + self.lambda_smooth * smooth
             )
 
-        pixels = self._transfer_style(cases, naturalness, context).requires_grad_()
+        start = torch.lerp(clean, style, self.blend * _feathered(mask)) if self.blend else clean
+        pixels = self._transfer_style(start, cases, naturalness, context).requires_grad_()
         optimizer = torch.optim.Adam([pixels], self.lr)
         stopping = Stopping(cases, context, self.steps, begun=_FIRST_STAGE)
         while cases := stopping.cases:
@@ -129,8 +146,8 @@ class DiffusionAttack(Attack):
             yield from stopping.offer(images, logits)
 
     def _style(self, cases: Batch, context: Context) -> Tensor:
-        if self.style:
-            return to_floats(read_image(self.style, context.size)[None], context.device)
+        if self._style_file:
+            return to_floats(read_image(self._style_file, context.size)[None], context.device)
         if self.prompt:
             pixels = read_image(context.prepared["png"].cpu().numpy().tobytes(), context.size)
             return to_floats(pixels[None], context.device)
@@ -138,9 +155,9 @@ class DiffusionAttack(Attack):
         noise = generator.start(cases.randn(*cases.clean.shape[1:]))
         return generator.image(generator.sample(noise))
 
-    def _transfer_style(self, cases: Batch, objective: Objective, context: Context) -> Tensor:
+    def _transfer_style(self, start: Tensor, cases: Batch, objective: Objective, context: Context) -> Tensor:
         """Each case has an L-BFGS history of its own, and the network still sees them together."""
-        pixels = [image.clone().requires_grad_() for image in cases.clean]
+        pixels = [image.clone().requires_grad_() for image in start]
         optimizers = [torch.optim.LBFGS([p], lr=1, max_iter=1, history_size=10) for p in pixels]
         for step in range(self.style_steps):
             context.report(_FIRST_STAGE * (step + 1) / self.style_steps)
@@ -153,3 +170,20 @@ class DiffusionAttack(Attack):
                 p.grad = gradient
                 optimizer.step(loss.item)
         return torch.stack(pixels).detach().clamp(0, 1)
+
+
+def _feathered(mask: Tensor) -> Tensor:
+    """Rises from 0 at the mask's edge to 1 a little way inside it."""
+    reach = max(mask.shape[-1] // 30, 1)
+    inside = F.avg_pool2d(mask.float(), 2 * reach + 1, 1, reach, count_include_pad=False)
+    return (2 * inside - 1).clamp(min=0)
+
+
+def _background_masks(cases: Batch, area: float, context: Context) -> Tensor:
+    """Each case's own mask, or else the part in which the auxiliary finds least of its class."""
+    heat = grad_cam(context.auxiliary, cases.clean, cases.source)
+    # Smoothed, so that the part is a few large patches and keeps its distance from the object.
+    coarse = gaussian_blur(F.interpolate(heat, 16, mode="bilinear", antialias=True), 13, 2.0)
+    heat = F.interpolate(coarse, heat.shape[-2:], mode="bilinear")
+    coldest = heat <= heat.flatten(1).quantile(area, dim=1).view(-1, 1, 1, 1)
+    return torch.where(cases.mask.flatten(1).all(1).view(-1, 1, 1, 1), coldest, cases.mask)

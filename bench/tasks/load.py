@@ -15,6 +15,7 @@ _ON_COMMAND_LINE = (
     *("path", "size", "targets", "sources"),
     *("margin", "effort", "confidence", "trust_victims"),
 )
+_SECTIONS: dict[str, points.Kind] = points.SECTIONS | {"attacks_on_real_images": "attack"}
 _AS_PRESETS = TypeAdapter(Presets)
 
 
@@ -25,8 +26,13 @@ def load_task(text: str | Path, folder: Path | None = None) -> Task:
     """
     spec = Spec(str(text), {}) if isinstance(text, Path) else Spec.parse(text)
     task = _read(_locate(spec.name, folder or Path.cwd()), ())
-    if not spec.params:
-        return task
+    task = _as_asked(task, spec, folder) if spec.params else task
+    if task.inverts:
+        return task.changed({"attacks": _merged(task.attacks, task.attacks_on_real_images)})
+    return task
+
+
+def _as_asked(task: Task, spec: Spec, folder: Path | None) -> Task:
     spec.allow_only(_ON_COMMAND_LINE)
     changes: dict[str, Any] = {"name": str(Spec(task.name, spec.params)), **spec.params}
     if "sources" in changes:
@@ -54,9 +60,7 @@ def _read(file: Path, extended_by: tuple[Path, ...]) -> Task:
         raise BenchError(f"Task file {file} extends itself. Remove an `extends` line.")
     settings = {"name": file.stem} | read_toml(file, "Task file")
     with blaming(f"Task file {file}"):
-        settings |= {
-            section: _presets(settings, section, file.parent) for section in points.SECTIONS
-        }
+        settings |= {section: _presets(settings, section, file.parent) for section in _SECTIONS}
     if parent := settings.pop("extends", None):
         inherited = _read(_locate(str(parent), file.parent), (*extended_by, file)).model_dump()
         settings = _overlay(inherited, settings)
@@ -68,10 +72,8 @@ def _presets(settings: dict[str, Any], section: str, folder: Path) -> Presets:
     """A section's presets, with each `./path` or `../path` placed beside the task file."""
     presets = _AS_PRESETS.validate_python(settings.get(section, {}))
     for name, preset in presets.items():
-        if name not in points.installed(points.SECTIONS[section]):
-            raise unknown(
-                f"plugin under [{section}]", name, points.installed(points.SECTIONS[section])
-            )
+        if name not in (installed := points.installed(_SECTIONS[section])):
+            raise unknown(f"plugin under [{section}]", name, installed)
         for key, value in preset.items():
             if isinstance(value, str) and value.startswith(("./", "../", f"{WEIGHTS}/")):
                 preset[key] = str(placed(Path(value), folder))
@@ -89,8 +91,8 @@ def _overlay(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         }
     if isinstance(obtain := own.get("obtain"), dict):
         merged["obtain"] = inherited["obtain"] | obtain
-    for section in points.SECTIONS:
-        merged[section] = inherited[section] | {
-            name: inherited[section].get(name, {}) | preset for name, preset in own[section].items()
-        }
-    return merged
+    return merged | {section: _merged(inherited[section], own[section]) for section in _SECTIONS}
+
+
+def _merged(under: Presets, over: Presets) -> Presets:
+    return under | {name: under.get(name, {}) | preset for name, preset in over.items()}

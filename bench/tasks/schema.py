@@ -50,6 +50,7 @@ class Task(Section):
     judges: dict[str, JudgeSpec] = Field(min_length=1)
     screeners: dict[str, ClassifierSpec] = Field(default_factory=dict)
     attacks: Presets = Field(default_factory=dict)
+    attacks_on_real_images: Presets = Field(default_factory=dict)
     defenses: Presets = Field(default_factory=dict)
     metrics: Presets = Field(default_factory=dict)
 
