@@ -10,6 +10,7 @@ from ..pipeline.audit import audit
 from ..pipeline.cases import make_cases
 from ..pipeline.keys import ADAPTIVE_VERSION
 from ..pipeline.machine import Machine
+from ..pipeline.pairing import paired_by_name
 from ..pipeline.plan import Job, Plan, trainings_of
 from ..pipeline.planner import Planner
 from ..pipeline.runner import get_ready, run_jobs
@@ -105,7 +106,7 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
         for each in scored_by:
             protocol |= defense_protocol(each, planner, trained)
         try:
-            attack = catalog.choose("attack", entrant.attack)
+            attack = paired_by_name(catalog.choose("attack", entrant.attack), catalog)
         except BenchError as error:
             # Someone else's attack need not be installed while its results are good.
             if _why_due(stored.get(entrant), protocol, places, metrics, board):

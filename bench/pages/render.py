@@ -25,7 +25,13 @@ def data_url(media_type: str, data: bytes) -> str:
     return f"data:{media_type};base64,{b64encode(data).decode()}"
 
 
+def _marks(page: bytes) -> list[bool]:
+    marks = b'<meta name="generator" content="uae-bench">', b"<title>Label images</title>"
+    return [mark in page for mark in marks]
+
+
 def write_page(file: Path, page: bytes) -> None:
-    if file.exists() and b'<meta name="generator" content="uae-bench">' not in file.read_bytes():
-        raise BenchError(f"{file} was not written by bench. Choose another --out.")
+    """It replaces only a page of the same kind: a report, or a rating page."""
+    if file.exists() and _marks(file.read_bytes()) != _marks(page):
+        raise BenchError(f"{file} was not written by this command. Choose another --out.")
     write_atomically(file, page)

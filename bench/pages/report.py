@@ -8,6 +8,7 @@ from ..boards.publish import all_tables, provenance, summary
 from ..boards.result import Result
 from ..boards.standings import Standings
 from ..data.images import Pixels
+from ..errors import BenchError
 from ..store.entry import write_atomically
 from ..store.store import Store
 from .plots import plots
@@ -27,8 +28,11 @@ def write_report(board: Board, out: Path | None = None, cache: Path | None = Non
         provenance=provenance(standings),
         gallery=_gallery(standings, Store(cache)),
     )
-    write_page(folder / "index.html", page)
     pdfs = {folder / f"{plot.name}.pdf": plot.pdf for plot in drawn}
+    if not (folder / "index.html").exists():
+        for file in filter(Path.exists, pdfs):
+            raise BenchError(f"{file} is not from a report. Move it, or choose another --out.")
+    write_page(folder / "index.html", page)
     for file, pdf in pdfs.items():
         write_atomically(file, pdf)
     return [folder / "index.html", *pdfs]

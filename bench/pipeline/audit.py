@@ -6,6 +6,7 @@ from itertools import compress
 from pathlib import Path
 
 from .. import compute, probes
+from ..data.listing import content_of
 from ..errors import BenchError
 from ..keys import key_of
 from ..progress import notify, tracked
@@ -64,7 +65,7 @@ def audited_cases(planner: Planner, data: Path | None, n: int | None) -> CaseSet
         return every
     heads, wanted = [judge.head for judge in task.judges.values() if judge.head], n or _MOST_FILES
     judges = [judge.key for judge in planner.judges()]
-    name = key_of(every.key, task.source_indices, store.content(files.folder), judges, wanted)
+    name = key_of(every.key, task.source_indices, content_of(files.folder, store), judges, wanted)
     rows = store.shelf("index", "audits", "images to audit on").remember(
         name, lambda: {"rows": compute.probes.unseen_rows(files.images, heads, task.size, wanted)}
     )["rows"]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import compute
+from ..data.listing import content_of
 from ..errors import BenchError, UnsupportedError
 from ..keys import key_of
 from ..plugins.catalog import Catalog
@@ -82,7 +83,7 @@ class Planner:
             raise BenchError(
                 f"The task {task.name} needs a folder of images: {task.name}:path=DIR."
             )
-        cases = listed_cases(task, stream, task.path, task.targets == LISTED)
+        cases = listed_cases(task, stream, task.path, task.targets == LISTED, n=n)
         if n and n > cases.n:
             raise BenchError(f"{task.path} holds {cases.n} cases, not {n}. Lower -n.")
         # A generator's attacks are slow, and its data sets hold thousands of images.
@@ -180,7 +181,7 @@ class Planner:
             )
         half = slice(stream == CALIBRATION, None, 2)
         cases = listed_cases(task, stream, self._data, task.targets == LISTED, half)
-        return HeldOut(cases, key_of(cases.key, self._store.content(self._data), task.targets))
+        return HeldOut(cases, key_of(cases.key, content_of(self._data, self._store), task.targets))
 
     def _models(self, roles: Collection[Role], victim: Model) -> dict[str, Any]:
         models = {role: self.identity(model) for role, model in self.task.models(roles).items()}

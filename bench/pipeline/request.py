@@ -14,6 +14,7 @@ from ..tasks.load import load_task
 from ..tasks.schema import UNTARGETED
 from .cases import listed_cases
 from .machine import Machine
+from .pairing import paired_by_name
 from .plan import CONTROL, UNDEFENDED, Job, Plan
 from .planner import Planner
 
@@ -80,7 +81,8 @@ def plan_run(request: Request, store: Store) -> Plan:
     victims = list({victim.key: victim for victim in (*attacked, *others)}.values())
     # An ensemble is a surrogate. It is a target of others' images only if it was named as one.
     targets = [v for v in victims if named and (v in others or not v.members)]
-    attacks = catalog.choose_all("attack", [CONTROL, *request.attack])
+    chosen = catalog.choose_all("attack", [CONTROL, *request.attack])
+    attacks = [paired_by_name(attack, catalog) for attack in chosen]
     chains = catalog.chains([UNDEFENDED, *request.defense])
     asked_for = catalog.choose_all("metric", request.metric)
     if request.adaptive and len(chains) == 1:
@@ -103,7 +105,8 @@ def plan_run(request: Request, store: Store) -> Plan:
     for attack in attacks:
         cases = common
         if folder := attack.description.terms.own_cases:
-            own_cases = listed_cases(task, request.seed, folder, task.targets != UNTARGETED)
+            targeted = task.targets != UNTARGETED
+            own_cases = listed_cases(task, request.seed, folder, targeted, n=request.n)
             cases = own_cases.first(request.n or MAX_CASES)
         if "victim" not in attack.uses:
             jobs.append(planner.job(attack, cases, victims[0], everyone))

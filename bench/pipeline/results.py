@@ -76,10 +76,10 @@ class Row:
         """Why the row cannot be compared with the others, if it cannot."""
         if self.images.errors:
             return f"{len(self.images.errors)} of its cases ended in an error"
-        if self.images.terms.own_cases:
-            return "its labels.csv has no `case` column, so its images are not this run's cases"
         if self.images.terms.doubt:
             return self.images.terms.doubt
+        if self.images.terms.own_cases:
+            return "its images are not this run's cases"
         if self.effort and self.images.breaks(self.effort):
             return _BROKEN_RULES[self.effort]
         return None

@@ -10,7 +10,7 @@ from .attack import attack
 from .cases import make_cases
 from .defense import defend
 from .fetch import fetch_for
-from .guards import check_disjoint, check_pairing, check_victim
+from .guards import check_disjoint, check_files, check_victim
 from .machine import Machine
 from .metrics import Measurer
 from .plan import DefendedVictim, ImageSet, Plan
@@ -57,7 +57,7 @@ def get_ready(
     for victim in plan.victims:
         check_victim(victim, scored, cases[scored], store, machine)
     for images in plan.image_sets:
-        check_pairing(images.attack.plugin, cases[images.cases])
+        check_files(images, cases[images.cases], plan.judges[0], store, machine)
     if plan.held_out_folder:
         check_disjoint(plan.held_out_folder, cases[scored], store, machine)
     if cases == stock.cases and stock.trained.keys() >= {*plan.trainings}:

@@ -149,7 +149,9 @@ class Shipper:
         if adversarial:
             folder = spec.folder if spec.size and not spec.head else None
             setting = f"a `folder`, a `size` and no `head` for {name}"
-            return self._destination(folder and folder / "model.safetensors", setting)
+            file = self._destination(folder and folder / "model.safetensors", setting)
+            self._destination(file.with_name("config.json"), setting)
+            return file
         if spec.weights and not spec.factory:
             if spec.weights.suffix != ".safetensors":
                 raise BenchError(

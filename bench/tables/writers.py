@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from functools import cache
 from itertools import chain
 
-from ..escaping import csv_text, for_latex, for_markdown
+from ..escaping import beyond_pdflatex, csv_text, for_latex, for_markdown
+from ..progress import notify
 from ..records import Estimate
 from .grid import Column, Grid, GridCell, Line, Mark, flat_figure
 
@@ -63,7 +65,17 @@ def latex(grid: Grid, caption: str, fitted: bool = False) -> str:
     environment = "table*" if fitted else "table"
     head = [rf"\begin{{{environment}}}", r"\centering", rf"\caption{{{for_latex(caption)}}}"]
     body = [_NO_WIDER_THAN_THE_PAGE, *tabular, "}"] if fitted else tabular
-    return "\n".join([*head, *body, rf"\end{{{environment}}}"])
+    text = "\n".join([*head, *body, rf"\end{{{environment}}}"])
+    for character in beyond_pdflatex(text):
+        _warn_once(character)
+    return text
+
+
+@cache
+def _warn_once(character: str) -> None:
+    notify(
+        f"pdflatex cannot set {character!r} (U+{ord(character):04X}). Rename it or use LuaLaTeX."
+    )
 
 
 def csv(grid: Grid) -> str:

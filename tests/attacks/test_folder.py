@@ -1,8 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from bench import BenchError
+from tests import tiny
 
 
 @pytest.fixture
@@ -36,17 +39,95 @@ def test_missing_cases_count_as_failures(run, saved):
     assert (row.n, row.asr) == (6, pytest.approx(original.asr[1] - 1 / 6))
 
 
-def test_without_a_case_column_it_is_unpaired_and_unranked(run, saved):
+def test_unpaired_it_is_unranked_and_is_saved_as_such(run, saved, tmp_path):
     folder, original = saved
-    rewrite(folder, lambda lines: [cells[:3] for cells in lines])
-    row = run(f"folder:path={folder}", seed=9).iloc[1]
-    assert (row.n, row.asr, row.paired, row.ranked) == (6, original.asr[1], False, False)
+    for attack in (f"folder:path={folder},paired=false", f"folder:path={tmp_path / 'again'}"):
+        row = run(attack, seed=9, save=tmp_path / "again").iloc[1]
+        assert (row.n, row.asr, row.paired, row.ranked) == (6, original.asr[1], False, False)
+
+
+def test_the_names_that_save_wrote_are_enough(run, saved):
+    folder, original = saved
+    rewrite(folder, lambda lines: [cells[:3] for cells in (lines[0], *lines[:0:-1])])
+    for file in folder.glob("*.png"):
+        Image.open(file).save(file.with_suffix(".bmp"))
+        file.unlink()
+    for _ in ("with the list", "without it"):
+        table = run(attack := f"folder:path={folder}")
+        np.testing.assert_array_equal(table.images(attack), original.images(original.attack[1]))
+        assert (table.paired[1], table.ranked[1]) == (True, True)
+        (folder / "labels.csv").unlink(missing_ok=True)
+    with pytest.raises(BenchError, match="do not look like the cases"):
+        run(attack, seed=1)
+
+
+def test_the_rows_of_an_array_are_the_cases_in_order(run, saved, tmp_path):
+    images = saved[1].images(saved[1].attack[1])
+    np.save(tmp_path / "a.npy", images)
+    assert run(f"folder:path={tmp_path / 'a.npy'}").ranked[1]
+    np.savez(tmp_path / "a.npz", images, saved[1].cases.source[:6])
+    attack = f"folder:path={tmp_path / 'a.npz'}"
+    assert list(run([attack, f"{attack},paired=true"]).paired[1:3]) == [False, True]
+    np.save(tmp_path / "a.npy", images[::-1])
+    with pytest.raises(BenchError, match="do not look like the cases"):
+        run(f"folder:path={tmp_path / 'a.npy'}")
+
+
+def test_the_tasks_own_names_are_enough_and_are_never_stale(run, task_file, tmp_path):
+    album, out = tmp_path / "album", tmp_path / "out"
+    attacked = tiny.save_photos(album, 3) ^ 2
+    out.mkdir()
+    for number, pixels in enumerate(attacked):
+        Image.fromarray(pixels).save(out / f"{number}_adv.tif")
+        Image.fromarray(pixels // 9).save(out / f"{number}_diff.png")
+    run = partial(run, task=f"{task_file.with_name('album.toml')}:path={album}")
+    with pytest.raises(BenchError, match="several kinds"):
+        run(f"folder:path={out}")
+    attack = f"folder:path={out}/*_adv.tif"
+    np.testing.assert_array_equal(run(attack).images(attack), attacked)
+    rewrite(album, lambda lines: [lines[0], *lines[:0:-1]])
+    np.testing.assert_array_equal(run(attack).images(attack), attacked[::-1])
+    (out / "1_adv.tif").rename(out / "grid_adv.tif")
+    with pytest.raises(BenchError, match="grid is named like 0 of them"):
+        run(attack)
+
+
+def test_names_that_fit_two_ways_are_refused(run, task_file, tmp_path):
+    tiny.save_photos(album := tmp_path / "album", 2)
+    for number in (0, 1):
+        (album / f"{number}.png").rename(album / f"0000{1 - number}.png")
+    (album / "labels.csv").write_text("file,label\n00001.png,0\n00000.png,1")
+    with pytest.raises(BenchError, match="fit both"):
+        run(f"folder:path={album}", task=f"{task_file.with_name('album.toml')}:path={album}")
+
+
+@pytest.mark.parametrize(
+    ("form", "options", "ranked"),
+    [("JPEG", {}, False), ("WEBP", {}, False), ("WEBP", {"lossless": True}, True)],
+)
+def test_lossy_files_are_unranked_whatever_their_names(run, saved, form, options, ranked):
+    Image.open(file := saved[0] / "00002.png").convert("RGB").save(file, form, **options)
+    assert run(f"folder:path={saved[0]}").ranked[1] == ranked
+
+
+def test_another_size_is_refused(run, saved):
+    Image.new("RGB", (20, 16)).save(saved[0] / "00004.png")
+    with pytest.raises(BenchError, match=r"00004\.png is 20×16, and the task's are 16×16"):
+        run(f"folder:path={saved[0]}")
+
+
+def test_paired_labels_that_count_from_one_are_named(run, saved):
+    rows = [f"{c.case:05}.png,{c.source + 1},{c.case}" for c in saved[1].cases[:6].itertuples()]
+    rows = [row if row.split(",")[1] != "3" else row.replace(",3,", ",,") for row in rows]
+    (saved[0] / "labels.csv").write_text("\n".join(["file,label,case", *rows]))
+    with pytest.raises(BenchError, match="count from 1"):
+        run(f"folder:path={saved[0]}")
 
 
 def test_an_edited_image_is_never_served_stale(run, saved):
     folder, _ = saved
     run(f"folder:path={folder}")
-    Image.new("RGB", (40, 30), "white").save(folder / "00001.png")
+    Image.new("RGB", (16, 16), "white").save(folder / "00001.png")
     assert (run(f"folder:path={folder}").images(f"folder:path={folder}")[1] == 255).all()
 
 

@@ -1,5 +1,6 @@
 """A task whose cases are the user's own images."""
 
+import shutil
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ from PIL import Image
 
 from bench import BenchError
 from tests import tiny
+from tests.models.stand_ins import variant
 
 
 @pytest.fixture
@@ -77,3 +79,28 @@ def test_detectors_learn_and_calibrate_on_other_photos(run, album, tmp_path):
         run(defense="feature-squeezing:false_positive_rate=0.01", data=tmp_path / "others")
     with pytest.raises(BenchError, match="holds 5 of the images that are scored"):
         run(defense="feature-squeezing", data=album[0])
+
+
+def test_copies_of_a_photo_are_not_counted_as_cases(run, album):
+    shutil.copy(album[0] / "0.png", album[0] / "3.png")
+    with pytest.raises(BenchError, match=r"line 5 repeats .*line 2"):
+        run()
+
+
+def test_subfolders_take_turns_and_numbered_classes_read_back(run, own_task, tmp_path):
+    pictures = tiny.save_photos(tmp_path / "flat", 5)
+    for number, name in enumerate("11123"):
+        (tmp_path / "sorted" / name).mkdir(parents=True, exist_ok=True)
+        (tmp_path / "flat" / f"{number}.png").rename(tmp_path / "sorted" / name / f"{number}.png")
+    album, path = own_task.with_name("album.toml"), str(tmp_path / "sorted")
+    task = variant(album, classes=["3", "1", "2"], path=path, targets="random")
+    table = run(task=task, n=4, save=tmp_path / "saved")
+    np.testing.assert_array_equal(table.images("clean"), pictures[[0, 3, 4, 1]])
+    assert list(table.cases.source) == [1, 2, 0, 1]
+    assert run(f"folder:path={tmp_path / 'saved'}", task=task, n=4).ranked[1]
+
+
+def test_a_few_cases_do_not_wait_for_a_long_list(run, task_file, tmp_path):
+    tiny.save_photos(tmp_path / "long", 80)
+    (tmp_path / "long" / "79.png").unlink()
+    assert run(task=f"{task_file.with_name('album.toml')}:path={tmp_path / 'long'}", n=2).n[0] == 2

@@ -60,3 +60,16 @@ def test_a_sound_victim_passes(run, task, victim):
 def test_a_victim_that_is_meant_to_be_so_can_be_trusted(run, task):
     blind = Levels(before=torch.Tensor.detach)
     assert len(run(victim=blind, task=f"{task}:trust_victims=true")) == 1
+
+
+def test_labels_that_count_from_one_are_named(run, task, tmp_path):
+    rows = [f"{number % 3}/{number}.png,{number % 3 + 1}" for number in (0, 1, 3, 4)]
+    (wrong := tmp_path / "data" / "wrong.csv").write_text("\n".join(["file,label", *rows]))
+    with pytest.raises(BenchError, match=r"wrong\.csv count from 1.* 4 of 4"):
+        run(victim=Levels(), task=f"{task}:path={wrong}")
+
+    (tmp_path / "judge.py").write_text(f"from {__name__} import Levels\nmake = lambda: Levels()")
+    judges = {"judge": {"factory": f"{tmp_path / 'judge.py'}:make"}}
+    task = variant(task.rename(task.with_name("base.toml")), judges=judges)
+    with pytest.raises(BenchError, match=r"count from 1.* judge then agrees"):
+        run(f"folder:path={wrong},paired=false", victim=Levels(), task=task)
