@@ -11,13 +11,13 @@ from bench import Attack, Batch, BenchError, Context, Task, Terms, unknown
 # docs/attacks/baselines.md says why the package's other attacks are left out.
 OFFERED = (
     *("DeCoWA", "DIFGSM", "GRA", "MIFGSM", "MIG"),
-    *("NIFGSM", "SINIFGSM", "SSA", "TIFGSM", "VMIFGSM", "VNIFGSM"),
+    *("NIFGSM", "SINIFGSM", "TIFGSM", "VMIFGSM", "VNIFGSM"),
 )
 _BY_FOLDED_NAME = {name.casefold(): name for name in OFFERED}
 
 
 class Torchattack(Attack):
-    """A transfer attack of the torchattack package: torchattack:name=SSA."""
+    """A transfer attack of the torchattack package: torchattack:name=DeCoWA."""
 
     name: str
     """Its class name, in any letter case."""

@@ -19,7 +19,7 @@ from bench.registry import points
 from tests import tiny
 
 GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text())
-# pyiqa computes these, and tests/metrics/test_iqa.py holds them to its own results.
+# The tests in tests/metrics hold these to the results of pyiqa or of LPIPS's own package.
 THROUGH_PYIQA = {"brisque", "lpips", "nima", "pyiqa", "topiq_iaa", "topiq_nr", "tres"}
 
 

@@ -155,7 +155,9 @@ class DiffusionAttack(Attack):
         noise = generator.start(cases.randn(*cases.clean.shape[1:]))
         return generator.image(generator.sample(noise))
 
-    def _transfer_style(self, start: Tensor, cases: Batch, objective: Objective, context: Context) -> Tensor:
+    def _transfer_style(
+        self, start: Tensor, cases: Batch, objective: Objective, context: Context
+    ) -> Tensor:
         """Each case has an L-BFGS history of its own, and the network still sees them together."""
         pixels = [image.clone().requires_grad_() for image in start]
         optimizers = [torch.optim.LBFGS([p], lr=1, max_iter=1, history_size=10) for p in pixels]
@@ -185,5 +187,7 @@ def _background_masks(cases: Batch, area: float, context: Context) -> Tensor:
     # Smoothed, so that the part is a few large patches and keeps its distance from the object.
     coarse = gaussian_blur(F.interpolate(heat, 16, mode="bilinear", antialias=True), 13, 2.0)
     heat = F.interpolate(coarse, heat.shape[-2:], mode="bilinear")
+    # Where the classifier finds nothing at all, the lower rows go first.
+    heat = heat + torch.linspace(1e-3, 0, heat.shape[2], device=heat.device)[:, None]
     coldest = heat <= heat.flatten(1).quantile(area, dim=1).view(-1, 1, 1, 1)
     return torch.where(cases.mask.flatten(1).all(1).view(-1, 1, 1, 1), coldest, cases.mask)

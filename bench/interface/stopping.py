@@ -99,5 +99,7 @@ class Stopping(Generic[State]):
             # A second look decides whether to stop, or whether a stand-in told the truth.
             checks = self._context.adaptive or not self._context.spends_budget
             if checks and (hopeful := (surplus >= 0).nonzero()[:, 0].tolist()):
-                surplus[hopeful] = self._context.surplus(images[hopeful], self.cases[hopeful])
+                self._context.attend(looked_at := self.cases[hopeful])
+                surplus[hopeful] = self._context.surplus(images[hopeful], looked_at)
+                self._context.attend(self.cases)
         return surplus if held is None else torch.where(held, surplus.clamp(max=-1e-6), surplus)

@@ -65,10 +65,9 @@ def test_a_board_holds_the_figures_of_a_run(board, update, run):
     for row in attacks:
         assert float(row["jpeg"]) == figures.asr[row["Attack"], "first", "jpeg", False]
     pgd = rows(board, "quality")[0]
-    assert (
-        float(pgd["second, from first: ASR"]) == figures.asr[pgd["Attack"], "second", "none", False]
-    )
-    assert float(pgd["first: L2"]) == pytest.approx(figures.l2[pgd["Attack"]].iloc[0], rel=1e-5)
+    transferred = float(rows(board, "transfer")[0]["second"])
+    assert transferred == figures.asr[pgd["Attack"], "second", "none", False]
+    assert float(pgd["L2"]) == pytest.approx(figures.l2[pgd["Attack"]].iloc[0], rel=1e-5)
     assert (
         float(rows(board, "adaptive")[1]["jpeg"])
         == figures.asr[pgd["Attack"], "first", "jpeg", True]
