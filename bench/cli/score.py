@@ -46,6 +46,8 @@ def score(
     """
     with redirect_stdout(sys.stderr):
         machine = Machine(device, requested_batch_size=batch_size)
+        # The shell leaves a ~ in a quoted pattern as it is.
+        folder, reference = folder.expanduser(), reference and reference.expanduser()
         scores = score_folder(folder, metric or ("kid", "fid"), reference, Store(cache), machine)
     click.echo(FORMATS[format_](score_sheet(scores)))
     require_figures([scores.figures], [chosen.label for chosen in scores.metrics if chosen.by_name])

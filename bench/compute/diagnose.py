@@ -60,7 +60,7 @@ def label_shift(models: Models, model: Network, cases: Sequence[Case]) -> tuple[
         # A model that errs on a fifth of all images would hardly give that class so often.
         as_lucky = comb(n, hits) * (0.2 / (classes - 1)) ** hits
         possible = shifted.min() >= 0 and shifted.max() < classes
-        if possible and hits >= max(2, 0.5 * n, 3 * correct) and as_lucky < 0.01:
+        if possible and hits >= max(0.5 * n, 3 * correct) and as_lucky < 0.01:
             return shift, hits
     return 0, correct
 

@@ -130,12 +130,13 @@ def _scale(images: NDArray[Any]) -> int:
 
 
 def _columns(arrays: dict[str, NDArray[Any]], n: int) -> dict[str, NDArray[Any]]:
-    """The labels and targets. An unnamed array can only be the labels if it is the only one."""
+    """The labels, targets and cases. A lone array without a name is the labels."""
     if len(unnamed := [name for name in arrays if name.startswith("arr_")]) > 1:
         raise BenchError(f"{' and '.join(unnamed)} could each be labels or targets. Name them.")
     names = list(arrays)
     places = columns_of(["label" if name in unnamed else name for name in names])
-    columns = {each: arrays[names[places[each]]] for each in ("label", "target") if each in places}
+    wanted = (each for each in ("label", "target", "case") if each in places)
+    columns = {each: arrays[names[places[each]]] for each in wanted}
     for name, values in columns.items():
         if values.shape not in ((n,), (n, 1)):
             raise BenchError(f"It needs one {name} for each of {n} images, not {values.shape}.")

@@ -7,13 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from pydantic import TypeAdapter
-
 from ..errors import BenchError, MissingFileError
 from ..hub.datasets import hub_files, is_hub_data
 from ..keys import key_of
 from ..store.store import Store
-from ..tasks.classes import class_index
+from ..tasks.classes import class_index, whole_number
 from .folder import ImageFolder
 from .labels import OTHER_LISTS, USUAL_LIST, LabelRow, NoHeaderError, is_list, read_labels
 from .names import folded
@@ -24,8 +22,6 @@ if TYPE_CHECKING:
     from .parquet import Embedded
 
 ImageFile: TypeAlias = "Path | Embedded | ArrayImage"
-
-_WHOLE_NUMBER = TypeAdapter(int)
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,6 +165,7 @@ def _parquet_rows(
 
 def _shards(folder: ImageFolder) -> list[Path]:
     tables = [file for name, file in folder.others.items() if name.endswith(".parquet")]
+    tables = list(filter(folder.name_of, tables))  # A pattern may pick some.
     if len({table.stem.rpartition("-of-")[0].rpartition("-")[0] or table for table in tables}) > 1:
         raise BenchError(
             f"{folder.root} holds several Parquet data sets, such as {tables[0].name}. Name one."
@@ -178,7 +175,7 @@ def _shards(folder: ImageFolder) -> list[Path]:
 
 def _other_list(folder: ImageFolder) -> Path | None:
     lists = [folder.others[name] for name in OTHER_LISTS if name in folder.others]
-    if any(each.is_dir() and each.name != "images" for each in folder.others.values()):
+    if lists and any(each.is_dir() and each.name != "images" for each in folder.others.values()):
         # Beside class subfolders, such a file may hold only captions.
         lists = list(filter(_has_labels, lists))
     if len(lists) > 1:
@@ -237,7 +234,8 @@ def _listed(
 
 
 def _whole_number(cells: dict[str, str], column: str) -> int | None:
-    try:
-        return _WHOLE_NUMBER.validate_python(cells[column]) if column in cells else None
-    except ValueError:
-        raise BenchError(f"The {column} {cells[column]!r} is not a whole number.") from None
+    if column not in cells:
+        return None
+    if (number := whole_number(cells[column])) is None:
+        raise BenchError(f"The {column} {cells[column]!r} is not a whole number.")
+    return number

@@ -44,7 +44,7 @@ class Namesakes(Generic[Named]):
 
 
 def folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def stem_of(name: str) -> str:

@@ -78,7 +78,8 @@ def _timm_folder(spec: ClassifierSpec) -> str:
     """The name by which timm loads the model's folder."""
     folder = fetch(spec)
     assert folder is not None
-    if "model_type" in json.loads((folder / "config.json").read_bytes()):
+    config = json.loads((folder / "config.json").read_bytes())
+    if "model_type" in config and "architecture" not in config:
         raise BenchError(
             f"{spec.source} is a transformers model, and not a timm one. Name a `factory` that "
             "loads it, and that resizes and normalises its images."

@@ -22,7 +22,8 @@ def frozen_copy(module: object) -> nn.Module:
     held = (value for part in module.modules() for value in vars(part).values())
     computed = {id(t): t.detach().clone() for t in held if isinstance(t, Tensor) and not t.is_leaf}
     try:
-        copied = copy.deepcopy(module, computed).float().cpu().eval()
+        with torch.no_grad():
+            copied = copy.deepcopy(module, computed).float().cpu().eval()
     except (RuntimeError, TypeError, NotImplementedError) as error:
         raise BenchError(
             f"Cannot copy the victim {type(module).__name__}: {first_line(error)}. Build it in a "
@@ -30,7 +31,7 @@ def frozen_copy(module: object) -> nn.Module:
         ) from error
     # TorchScript modules have neither requires_grad_ nor hooks.
     for parameter in copied.parameters():
-        parameter.detach_()
+        parameter.requires_grad = False
     if not isinstance(copied, torch.jit.ScriptModule):
         copied.register_forward_hook(_only_logits)
     return copied

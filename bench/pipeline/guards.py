@@ -1,6 +1,6 @@
 """Checks that stop a run before it attacks, because its figures would mislead."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .. import compute
 from ..data.listing import Listed, read_listing, source_of
@@ -10,11 +10,12 @@ from ..plugins.choice import Choice
 from ..progress import notify
 from ..store.store import Store
 from ..tasks.case import Case
+from ..tasks.networks import Network
 from .cases import CHECKED_CASES, make_cases
 from .machine import Machine
 from .plan import CaseSet, ImageSet, Model
 
-_VERSION = 2
+_VERSION = 3
 _FEWEST_SAMPLES = 16
 # Real data sets hold a few copies, and this many narrow an interval by under 3%.
 _MOST_COPIES = 0.05
@@ -38,7 +39,8 @@ def check_victim(
         return
     models = machine.models(planned.task)
     if planned.files:
-        _check_counting(victim, planned, cases, machine)
+        judges = {f"judge {name}": judge for name, judge in planned.task.judges.items()}
+        _check_counting({victim.label: victim.network, **judges}, planned, cases, machine)
     if fault := compute.diagnose.diagnose(models, victim.network, cases):
         raise BenchError(
             f"The victim {victim.label} would look robust for the wrong reason: {fault} If it is "
@@ -65,7 +67,7 @@ def check_files(
         _check_likeness(attack, cases, task.classes)
     elif not task.trust_victims:
         # The images may fool the victim, so it is a judge that says what they show.
-        _check_counting(judge, planned.cases, cases[:CHECKED_CASES], machine)
+        _check_counting({judge.label: judge.network}, planned.cases, cases[:CHECKED_CASES], machine)
     passed.put(name, {})
 
 
@@ -103,17 +105,21 @@ def check_disjoint(data: CaseSet, scored: list[Case], store: Store, machine: Mac
 
 
 def _check_counting(
-    model: Model, planned: CaseSet, cases: Sequence[Case], machine: Machine
+    networks: Mapping[str, Network], planned: CaseSet, cases: Sequence[Case], machine: Machine
 ) -> None:
+    """Asks each network in turn, until one agrees with the labels as they are or once shifted."""
     assert planned.files is not None
-    shift, hits = compute.diagnose.label_shift(machine.models(planned.task), model.network, cases)
-    if shift:
-        fault = "count from 1. Subtract 1 from" if shift < 0 else "are one too low. Add 1 to"
-        raise BenchError(
-            f"The labels of {planned.files.folder} {fault} its labels and targets: {model.label} "
-            f"then agrees with {hits} of {len(cases)}. If it is the model that counts otherwise, "
-            "list its `outputs` for the task's classes."
-        )
+    for name, network in networks.items():
+        shift, hits = compute.diagnose.label_shift(machine.models(planned.task), network, cases)
+        if shift:
+            fault = "count from 1. Subtract 1 from" if shift < 0 else "are one too low. Add 1 to"
+            raise BenchError(
+                f"The labels of {planned.files.folder} {fault} its labels and targets: {name} then "
+                f"agrees with {hits} of {len(cases)}. If the labels are right, list the model's "
+                "`outputs` for the task's classes, or set the task's trust_victims=true."
+            )
+        if 2 * hits >= len(cases):
+            return
 
 
 def _check_distinct(images: Sequence[Listed], cases: Sequence[Case]) -> None:

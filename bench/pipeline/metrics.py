@@ -16,7 +16,6 @@ from ..store.entry import Record
 from ..store.ledger import look_up
 from ..store.store import Store
 from ..tasks.schema import Task
-from .cases import CHECKED_CASES
 from .keys import encoder_key
 from .machine import Machine
 from .results import Images
@@ -74,6 +73,7 @@ class Measurer:
             real, ids = real_vectors_file(metric, self.task), [p.pair_id for p in pictures]
             name = key_of(encoder_key(metric), real and self.store.content(real), ids)
             if metric.description.reference == "folder":
+                # Figures that were stored under the bare name counted each image's twin.
                 name = key_of(name, "without twins")
             return self._remember(metric, name, lambda: self._summarise(metric, pictures, scope))
         except BenchError as error:
@@ -102,31 +102,15 @@ class Measurer:
             look_up(shelf, ids, pictures, encode, machine.batch_size, title, also=others)
         )
 
-    def are_twins(self, pictures: Sequence[Picture]) -> bool:
-        """Whether the pictures that have a clean image look as if they were made from it."""
-        from ..data.likeness import resemble
-
-        pairs = [(picture, picture.clean) for picture in pictures if picture.clean][:CHECKED_CASES]
-        return len(pairs) > 1 and resemble(*map(self._thumbnails, zip(*pairs, strict=True)))
-
-    def _thumbnails(self, pictures: Sequence[Picture]) -> list[str]:
-        from ..data.likeness import thumbnail
-
-        def shrink(batch: list[Picture]) -> list[Record]:
-            return [{"pixels": thumbnail(picture.source())} for picture in batch]
-
-        shelf, ids = (
-            self.store.shelf("features", "thumbnails", "thumbnails"),
-            [p.id for p in pictures],
-        )
-        return [each["pixels"] for each in look_up(shelf, ids, pictures, shrink, 512, "Comparing")]
-
     def _remember(self, metric: Choice, name: str, measure: Callable[[], Figure]) -> Figure:
         shelf = self.store.shelf("metrics", metric.identity, metric.label)
         record = shelf.remember(name, lambda: asdict(measure()))
         return Unavailable(**record) if "reason" in record else Estimate(**record)
 
     def _summarise(self, metric: Choice, pictures: Sequence[Picture], scope: str) -> Figure:
+        # Imported here because a fully cached run does not need NumPy.
+        from .twins import twins_among
+
         plugin, notes = metric.plugin(), []
         against_clean = plugin.compared_with() == "clean"
         # The control's images are the clean ones, and need no vectors of their own.
@@ -150,7 +134,7 @@ class Measurer:
         if isinstance(folder := plugin.compared_with(), Path):
             others = sorted((p for _, p in named_pictures(folder, self.store)), key=lambda p: p.id)
             reference = self.vectors(metric, others, FILES).vectors
-            twins = self._twins(pictures, others)
+            twins = twins_among(others, pictures, self.store)
         elif against_clean:
             reference = self.vectors(metric, cleans, scope, clean=True).vectors
         figure: Figure = plugin.summarise_twins(vectors[finite], reference, twins)
@@ -160,15 +144,6 @@ class Measurer:
             control = self.vectors(metric, cleans, scope, clean=True).vectors
             figure = replace(figure, control=plugin.summarise(control, reference).value)
         return replace(figure, note="; ".join(filter(None, [*notes, figure.note])) or None)
-
-    def _twins(
-        self, pictures: Sequence[Picture], others: Sequence[Picture]
-    ) -> list[tuple[int, int]]:
-        """An attacked image is the twin of whichever of the others shows its clean image."""
-        from ..data.likeness import twins
-
-        originals = [picture.clean or picture for picture in pictures]
-        return twins(self._thumbnails(originals), self._thumbnails(others))
 
 
 def _as_key(outcome: Outcome) -> dict[str, object]:

@@ -13,6 +13,7 @@ from ..records import Estimate, Unavailable
 from ..store.store import Store
 from .machine import Machine
 from .metrics import FILES, Measurer
+from .twins import look_like_their_clean_ones
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ def score(
     named, measurer = named_pictures(folder, store), Measurer(None, store, machine)
     paired = twins = _with_counterparts(named, reference, metrics, store)
     # Two unrelated sets may both count 0.png, 1.png and so on.
-    if any(metric.description.reference for metric in metrics) and not measurer.are_twins(paired):
+    compares_sets = any(metric.description.reference for metric in metrics)
+    if compares_sets and not look_like_their_clean_ones(paired, store):
         twins = [picture for _, picture in named]
     figures = {
         m.label: measurer.pictures(m, paired if m.description.paired else twins, FILES)

@@ -71,6 +71,8 @@ def test_the_rows_of_an_array_are_the_cases_in_order(run, saved, tmp_path):
     np.save(tmp_path / "a.npy", images[::-1])
     with pytest.raises(BenchError, match="do not look like the cases"):
         run(f"folder:path={tmp_path / 'a.npy'}")
+    np.savez(tmp_path / "a.npz", images[::-1], case=range(5, -1, -1))
+    np.testing.assert_array_equal(run(attack).images(attack), images)
 
 
 def test_the_tasks_own_names_are_enough_and_are_never_stale(run, task_file, tmp_path):

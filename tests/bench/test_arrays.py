@@ -87,6 +87,12 @@ def test_a_parquet_name_that_differs_is_placed_only_if_no_other_has_moved(tmp_pa
         labels_in(save_parquet(file, PIXELS, LABELS, ["green", "red", "navy"]))
 
 
+def test_a_pattern_picks_shards(tmp_path):
+    save_parquet(tmp_path / "test-0.parquet", PIXELS, LABELS)
+    save_parquet(tmp_path / "train-0.parquet", PIXELS, [0, 0, 0])
+    assert labels_in(tmp_path / "test-*.parquet") == LABELS
+
+
 def test_a_long_row_group_is_read_in_any_order(tmp_path, monkeypatch):
     monkeypatch.setattr("bench.data.parquet._ROWS_AT_ONCE", 1)
     images = read_listing(save_parquet(tmp_path / "a.parquet", PIXELS, LABELS), CLASSES).images

@@ -37,6 +37,7 @@ def read(tmp_path):
     "text",
     [
         "file,label,target\na b.JPG,0,1\nsub/c.png,2,0\n",
+        "file,label,target\na\N{NO-BREAK SPACE}b.JPG,0,1\nsub/c.png,2,0\n",
         "\ufeffFile;LABEL;Target\r\na b.JPG;0;1\r\n;;\r\n\r\nsub\\c.png;2;0",
         "My results, January\n\n,,\nfile\tlabel\ttarget\na b.jpg\t0\t1\n./sub/c.png\t2\t0\n",
         'sep=;\n"target";"File name";"class";note\n'
@@ -183,6 +184,14 @@ def test_a_written_label_reads_back_whatever_numbers_name_the_classes(classes):
     for index, name in enumerate(classes):
         assert class_index(classes, label_for(classes, index)) == index
         assert class_index(classes, name + ".0" * name.isdigit()) == index
+
+
+def test_a_thousands_separator_is_not_taken_for_a_decimal_point():
+    classes = [f"c{index}" for index in range(1000)]
+    assert [class_index(classes, label) for label in ("2.000", "1,0", "4.97e+02")] == [2, 1, 497]
+    for label in ("1,000", "1.000"):
+        with pytest.raises(BenchError, match="could be 1 or 1000"):
+            class_index(classes, label, first_index=1)
 
 
 def test_where_numbers_name_classes_none_is_an_index():

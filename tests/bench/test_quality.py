@@ -11,6 +11,7 @@ from skimage import data
 
 import bench
 from bench.compute import encode
+from bench.pipeline.metrics import Measurer
 from tests import tiny
 
 
@@ -196,3 +197,13 @@ def test_the_clean_images_are_encoded_once_for_all_attacks(run, monkeypatch):
     run(["fgsm", "fgsm:eps=0.1"], n=3)
     run("fgsm:eps=0.2", n=3)
     assert len(decoded) == 3 * 4
+
+
+def test_clean_vectors_that_were_stored_with_an_attacks_are_served(run, monkeypatch, cache):
+    vectors = Measurer.vectors
+    with monkeypatch.context() as released:
+        released.setattr(Measurer, "vectors", lambda *arguments, clean: vectors(*arguments))
+        kid = run("fgsm", n=3).kid[1]
+    shutil.rmtree(cache / "v1/metrics")
+    monkeypatch.delattr(encode, "encode")
+    assert run("fgsm", n=3).kid[1] == kid

@@ -73,3 +73,5 @@ def test_labels_that_count_from_one_are_named(run, task, tmp_path):
     task = variant(task.rename(task.with_name("base.toml")), judges=judges)
     with pytest.raises(BenchError, match=r"count from 1.* judge then agrees"):
         run(f"folder:path={wrong},paired=false", victim=Levels(), task=task)
+    with pytest.raises(BenchError, match=r"count from 1.* judge then agrees"):
+        run(victim=Levels(after=lambda logits: logits.roll(2, 1)), task=f"{task}:path={wrong}")
