@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from PIL import Image
 
 from bench import ClassifierSpec, load_classifier, to_floats
 from bench.training.classifier import fit_logistic
+from tests import tiny
+from tests.models.stand_ins import save_toml
 
 ROOT = Path(__file__).parent.parent
 
@@ -48,6 +51,25 @@ def test_a_plugin_reaches_a_table(follow, own_task, monkeypatch, name, ours):
     table = Path("mine/tables/defenses.tex").read_text()
     assert f"{ours} (ours)" in table
     assert "not run" not in table
+
+
+def test_the_published_folder_reaches_a_transfer_table(follow, own_task, monkeypatch):
+    # Tiny models take the six victims' places, to keep this quick.
+    names = ("resnet50", "densenet121", "inception_v3", "vgg16", "vit", "convnext")
+    for name in names:
+        tiny.save_classifier(own_task.parent, name)
+    victims = {name: {"folder": name, "size": 32, "head": f"{name}.safetensors"} for name in names}
+    album = tomllib.loads(tiny.PHOTOS) | {"victims": victims}
+    monkeypatch.setattr("bench.tasks.NIPS17", save_toml(own_task.with_name("nips.toml"), album))
+    tiny.save_photos(Path("nips17/images"), 16)
+    Path("nips17/images/labels.csv").unlink()
+    lines = [f"{number},{number % 3 + 1},{(number + 1) % 3 + 1}\n" for number in range(16)]
+    Path("nips17/images.csv").write_text("".join(["ImageId,TrueLabel,TargetClass\n", *lines]))
+
+    assert "black-box mean" in follow("transfer.md")[0]
+    table = Path("mine/tables/transfer.tex").read_text()
+    assert (table.count("Mirror (ours)"), table.count("not run")) == (2, 0)
+    assert table.partition("midrule")[2].count("dagger") == 4
 
 
 def test_a_users_own_classifier_and_folder_give_a_table(follow, monkeypatch):
