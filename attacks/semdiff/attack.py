@@ -1,13 +1,9 @@
-"""Algorithm 2: searching for the attribute weights that fool the victim."""
+"""SemDiff's parameters. training.py has its Algorithm 1, and search.py its Algorithm 2."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Literal, Self
 
-import torch
-import torch.nn.functional as F
 from pydantic import Field, model_validator
-from torch import Tensor
 
 from bench import (
     Attack,
@@ -17,26 +13,15 @@ from bench import (
     Context,
     Output,
     Role,
-    Stopping,
     Task,
     Terms,
     UnsupportedError,
-    to_image,
     unknown,
 )
 
 from .editing import RULE, AttributeSettings, Timestep
-from .sampler import Sampler, Start
+from .search import Search
 from .training import AttributeTraining
-
-
-@dataclass(frozen=True)
-class _Search:
-    """The state of the search for one case."""
-
-    start: Start
-    weights: Tensor
-    optimizer: torch.optim.Adam
 
 
 class SemDiff(Attack, AttributeSettings):
@@ -107,63 +92,5 @@ class SemDiff(Attack, AttributeSettings):
         )
 
     def generate(self, cases: Batch, context: Context) -> Iterator[Output]:
-        t_boost = int(context.prepared["t_boost"]) if self.t_boost == "lpips" else self.t_boost
-        sampler = Sampler(self, t_boost, context)
-        return (self._line_search if self.single else self._optimise)(sampler, cases, context)
-
-    def _optimise(self, sampler: Sampler, cases: Batch, context: Context) -> Iterator[Output]:
-        def begin(cases: Batch) -> Iterator[_Search]:
-            drawn = self.init_std * cases.randn(len(sampler.edited), len(self.attributes), 1, 1)
-            for start, first in zip(sampler.starts(cases), drawn, strict=True):
-                weights = first.repeat(1, 1, self.regions, self.regions).requires_grad_()
-                adam = torch.optim.Adam([weights], self.lr, (self.momentum, 0.999))
-                yield _Search(start, weights, adam)
-
-        stopping = Stopping(cases, context, self.passes, begin)
-        while cases := stopping.cases:
-            searches = stopping.states
-            weights = torch.stack([search.weights.detach() for search in searches]).requires_grad_()
-            images = self._pass(sampler, cases, [s.start for s in searches], weights, context)
-            # A pass reads each step's weights once, so updating them after it changes nothing.
-            assert weights.grad is not None
-            for search, gradient in zip(searches, weights.grad, strict=True):
-                search.weights.grad = gradient
-                search.optimizer.step()
-            yield from stopping.offer(images, mean_weight=weights.abs().flatten(1).mean(1))
-
-    def _pass(
-        self, sampler: Sampler, cases: Batch, starts: list[Start], weights: Tensor, context: Context
-    ) -> Tensor:
-        """Sample once, leaving the gradient of Eq. 13 in `weights.grad`."""
-        predictions = []
-
-        def classifier_loss(images: Tensor) -> Tensor:
-            loss = cases.loss(context.victim(images))
-            if self.lambda1:
-                logits = context.auxiliary(images)
-                loss = loss + self.lambda1 * F.cross_entropy(logits, cases.source, reduction="sum")
-            return loss
-
-        def on_edit(predicted: Tensor, x: Tensor) -> None:
-            if self.guide == "image":
-                predictions.append(to_image(predicted))
-            else:
-                classifier_loss(to_image(x if self.guide == "latent" else predicted)).backward()
-
-        images = sampler.sample(cases, starts, weights, on_edit)
-        if self.guide == "image":
-            # A change to any P_t is taken to reach the finished image unchanged.
-            (gradient,) = torch.autograd.grad(classifier_loss(images.requires_grad_()), images)
-            torch.autograd.backward(predictions, [gradient] * len(predictions))
-        (self.lambda2 * weights.abs().mean((3, 4)).sum()).backward()
-        return images
-
-    def _line_search(self, sampler: Sampler, cases: Batch, context: Context) -> Iterator[Output]:
-        chosen = [float(attribute == self.single) for attribute in self.attributes]
-        unit = torch.tensor(chosen, device=context.device).expand(len(sampler.edited), -1)
-        stopping = Stopping(cases, context, self.passes, sampler.starts)
-        while cases := stopping.cases:
-            sizes = self.line_step * (unit.new_tensor(stopping.taken) + 1)
-            weights = (sizes[:, None, None] * unit)[..., None, None]
-            images = sampler.sample(cases, stopping.states, weights)
-            yield from stopping.offer(images, mean_weight=sizes.abs())
+        search = Search(self, context)
+        return search.line_search(cases) if self.single else search.optimise(cases)

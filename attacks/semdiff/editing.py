@@ -1,4 +1,4 @@
-"""What training and the search share: the attributes, where they act, and the edited step."""
+"""What training and the search share: the attributes, and where they act."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +8,7 @@ import torch
 from pydantic import BaseModel, Field, field_validator
 from torch import Tensor, nn
 
-from bench import Batch, Context, Diffusion, Features, unknown
+from bench import Batch, Context, Features, unknown
 
 from .directions import ARROW
 from .function import AttributeFunction
@@ -99,11 +99,3 @@ class AttributeSettings(BaseModel, use_attribute_docstrings=True):
         classes = len(context.classes) if self.embed_target else 0
         functions = (AttributeFunction(like, classes, self.relative) for _ in self.attributes)
         return nn.ModuleList(functions).to(context.device)
-
-
-def edited_step(
-    generator: Diffusion, x: Tensor, t: int, features: Features, noise: Tensor, shift: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Eq. 8: P_t comes from the shifted features and D_t from the unshifted. Gives P_t and x′."""
-    predicted = generator.predict(x, generator.decode(features, shift), t)
-    return predicted, generator.step(predicted, noise, t)

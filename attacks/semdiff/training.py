@@ -24,8 +24,9 @@ from bench import (
 )
 
 from .directions import Direction, directions
-from .editing import OPTIMIZERS, RULE, AttributeSettings, edited_step
+from .editing import OPTIMIZERS, RULE, AttributeSettings
 from .rule import by_lpips
+from .search import edited_step
 
 _RULE_CASES = 100
 

@@ -6,7 +6,7 @@ from bench import BenchError, Clip
 from bench.attacks.semdiff.attack import SemDiff
 from bench.attacks.semdiff.directions import TextDirection
 from bench.attacks.semdiff.editing import AttributeSettings
-from bench.attacks.semdiff.sampler import Sampler
+from bench.attacks.semdiff.search import Search
 from bench.attacks.semdiff.transforms import TRANSFORMS
 from bench.interface.batch import Batch
 from bench.tasks.case import TRAINING
@@ -16,10 +16,10 @@ from tests.reference import semdiff as reference
 
 @pytest.mark.parametrize("layer", [0, 1, 2])
 def test_zero_weights_without_boost_equal_diffusers_ddim(set_up, task_file, layer):
-    attack, batch, context = set_up(f"semdiff:layer={layer}")
+    attack, batch, context = set_up(f"semdiff:layer={layer},t_boost=0")
     cases = batch()
-    sampler = Sampler(attack, 0, context)
-    images = sampler.sample(cases, sampler.starts(cases), torch.zeros(2, 2, 2, 1, 1))
+    search = Search(attack, context)
+    images = search.sample(cases, search.starts(cases), torch.zeros(2, 2, 2, 1, 1))
 
     folder = task_file.parent / "unet"
     scheduler = DDIMScheduler.from_pretrained(folder, timestep_spacing="trailing")
@@ -91,8 +91,8 @@ def test_line_search_raises_one_weight_by_equal_steps(set_up, offered):
     outputs = list(attack.generate(batch(), context))
     weights = torch.zeros(2, 2, 2, 1, 1)
     weights[:, :, 1] = -0.75
-    sampler = Sampler(attack, 0, context)
-    expected = sampler.sample(batch(), sampler.starts(batch()), weights)
+    search = Search(attack, context)
+    expected = search.sample(batch(), search.starts(batch()), weights)
     torch.testing.assert_close(offered[-1], expected)
     assert outputs[0].notes == {"rounds": 3, "mean_weight": 0.75}
 

@@ -57,7 +57,7 @@ def test_the_black_box_mean_leaves_out_every_target_that_the_attack_was_given(ru
     means = table.transfer.set_index(["made_against", "defense"])
     assert len(means) == 4
     for (surrogate, defense), mean in means.iterrows():
-        own = table.cases.query("made_against == @surrogate and defense == @defense")
+        own = table.cases.query(f"made_against == {surrogate!r} and defense == {defense!r}")
         unseen = own[~own.victim.isin(white_box[surrogate])]
         expected = mean_share(unseen.groupby("case").success.sum().tolist(), 3)
         assert mean.asr == pytest.approx(unseen.success.mean())

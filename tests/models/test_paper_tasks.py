@@ -7,7 +7,8 @@ import torchvision
 from safetensors.torch import save_file
 
 from bench import Context
-from bench.attacks.semdiff.editing import AttributeSettings, edited_step
+from bench.attacks.semdiff.editing import AttributeSettings
+from bench.attacks.semdiff.search import edited_step
 from bench.models.other_gans import load_other_gan
 from bench.tasks.load import load_task
 from bench.tasks.models import GanSpec
