@@ -1,13 +1,15 @@
 """Finds what is wrong with a classifier, from its answers on clean cases."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from math import comb
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..errors import BenchError
 from ..models.classifier import Regrouped
 from ..models.device import true_float32
 from ..models.loaded import Models
@@ -40,7 +42,7 @@ _REMEDIES: dict[str, Callable[[Tensor], Tensor]] = {
 def diagnose(models: Models, victim: Network, cases: Sequence[Case]) -> str | None:
     classifier = models.classifier(victim, exact=True)
     images, sources = _clean(cases, models)
-    with models.seeded(0), true_float32():
+    with _trying(models):
         # Grouping outputs into classes would hide a softmax before it.
         inner = classifier.network
         raw = inner.classifier if isinstance(inner, Regrouped) else classifier
@@ -52,7 +54,7 @@ def diagnose(models: Models, victim: Network, cases: Sequence[Case]) -> str | No
 def label_shift(models: Models, model: Network, cases: Sequence[Case]) -> tuple[int, int]:
     """What must be added to the labels for a model to agree, and with how many it then does."""
     images, sources = _clean(cases, models)
-    with models.seeded(0), true_float32(), torch.no_grad():
+    with _trying(models), torch.no_grad():
         said = _predictions(models.classifier(model, exact=True), images)
     n, classes, correct = len(cases), len(models.task.classes), int((said == sources).sum())
     for shift in (-1, 1):
@@ -63,6 +65,21 @@ def label_shift(models: Models, model: Network, cases: Sequence[Case]) -> tuple[
         if possible and hits >= max(0.5 * n, 3 * correct) and as_lucky < 0.01:
             return shift, hits
     return 0, correct
+
+
+@contextmanager
+def _trying(models: Models) -> Iterator[None]:
+    """A model has answered for one image when it was loaded. These are its first batches."""
+    try:
+        with models.seeded(0), true_float32():
+            yield
+    except torch.OutOfMemoryError:
+        raise
+    except RuntimeError as error:
+        raise BenchError(
+            f"A model takes one image, but not a batch: {str(error).strip().splitlines()[-1]}. If "
+            "it was traced, give the module itself, or write x.shape[0] for len(x)."
+        ) from error
 
 
 def _clean(cases: Sequence[Case], models: Models) -> tuple[Tensor, Tensor]:

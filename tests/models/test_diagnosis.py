@@ -44,6 +44,7 @@ def task(own_task, tmp_path):
         (Levels(after=lambda logits: logits.softmax(1)), "Remove its softmax"),
         (Levels(before=lambda x: x - x.mean() + 0.5), "rest of the batch"),
         (Levels(after=lambda logits: torch.dropout(logits, 0.5, True)), "on chance"),
+        (Levels(after=lambda logits: logits.view(1, 3)), "one image, but not a batch"),
     ],
 )
 def test_each_fault_is_named(run, task, cache, victim, diagnosis):
