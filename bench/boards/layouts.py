@@ -81,9 +81,8 @@ def by_defense(standings: Standings, name: str, rate: str, adaptive: bool = Fals
             rows[WORST_CASE] = [*first, "Worst case"]
         lines = block(standings, rows, [Question(rate, victim, p, adaptive) for p in places])
         rows = {CONTROL: [*first, "Accuracy on clean images"]}
-        blocks.append(
-            lines + block(standings, rows, [Question("accuracy", victim, p) for p in places])
-        )
+        # It is no success rate, so it has a block of its own and is never sorted among them.
+        blocks += [lines, block(standings, rows, [Question("accuracy", victim, p) for p in places])]
     aware = "of attacks that adapt to each defense" if adaptive else "under each defense"
     title = f"{metric_column(standings, rate).name} {aware}{against(standings)}"
     columns = [rate_column(board.name_of(defense)) for defense in defenses]

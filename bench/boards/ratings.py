@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from ..errors import BenchError, blaming
 from ..keys import key_of
@@ -19,7 +19,7 @@ class Answers(BaseModel):
 
     format: Literal[1]
     rater: str = Field(min_length=1, max_length=200)
-    answers: dict[str, int | None] = Field(min_length=1)
+    answers: dict[str, StrictInt | None] = Field(min_length=1)
     """The class that the rater saw in each image, by its pixels' hash. None is "none of these"."""
 
 
@@ -32,10 +32,14 @@ def stored_answers(board_folder: Path) -> list[Answers]:
     return [read_answers(file) for file in sorted(board_folder.glob("ratings/*.json"))]
 
 
-def import_answers(standings: Standings, files: Sequence[Path]) -> list[Path]:
-    """One file is kept for each rater. Importing more of their answers adds to it."""
+def import_answers(standings: Standings, files: Sequence[Path], replace: bool) -> list[Path]:
+    """One file is kept for each rater. Importing more of their answers adds to it.
+
+    `replace` lets a file's answers take the place of that rater's earlier ones for the same images.
+    """
     folder = standings.board.folder
     shown = {picture for result in standings.results.values() for picture in result.pictures}
+    offered = {None, *(index for result in standings.results.values() for index in result.classes)}
     raters = {answers.rater.casefold(): answers for answers in stored_answers(folder)}
     changed: dict[str, Answers] = {}
     for file in files:
@@ -45,12 +49,18 @@ def import_answers(standings: Standings, files: Sequence[Path]) -> list[Path]:
                 f"{len(strangers)} of the {len(new.answers)} images in {file} are not on this "
                 "board, so nothing was imported. Use the board and results that made the page."
             )
+        for label in set(new.answers.values()) - offered:
+            raise BenchError(
+                f"{file} has the label {label}, which the page does not offer, so nothing was "
+                'imported. "None of these" is null.'
+            )
         rater = new.rater.casefold()
         changed[rater] = old = raters.setdefault(rater, new)
-        if any(old.answers.get(image, label) != label for image, label in new.answers.items()):
+        differs = any(old.answers.get(image, said) != said for image, said in new.answers.items())
+        if differs and not replace:
             raise BenchError(
                 f"{file} contradicts earlier answers of {old.rater!r}, so nothing was imported. "
-                f"Give another rater another name, or remove {_file_of(folder, rater)}."
+                "If it corrects them, add --replace. If it is another rater's, change its name."
             )
         old.answers.update(new.answers)
     for rater, answers in changed.items():

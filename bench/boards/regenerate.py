@@ -34,10 +34,10 @@ def check(board: Board) -> list[str]:
     return [f"{relpath(file)} is stale. Run `bench leaderboard`." for file in stale]
 
 
-def add_ratings(board: Board, files: Sequence[Path]) -> str:
+def add_ratings(board: Board, files: Sequence[Path], replace: bool) -> str:
     """Imports raters' answers and rewrites the tables. Returns the raters' tables as Markdown."""
     standings = Standings.of(board)
-    import_answers(standings, files)
+    import_answers(standings, files, replace)
     publish(standings)
     return "\n\n".join(map(as_markdown, human_tables(standings)))
 

@@ -3,6 +3,7 @@ const sets = JSON.parse($("data").textContent);
 const VERDICTS = {
   valid: "fooled and still valid",
   invalid: "fooled but no longer valid",
+  rejected: "rejected by a detector",
   failed: "not fooled",
 };
 
@@ -37,6 +38,7 @@ function difference(clean, attacked) {
 }
 
 function verdictOf(set, cell, index) {
+  if (cell.rejected[index] === "1") return "rejected";
   if (cell.success[index] === "0") return "failed";
   return set.valid[index] === "1" ? "valid" : "invalid";
 }
@@ -52,10 +54,9 @@ function card(set, cell, index) {
     element.append(attacked);
   }
   const name = (label) => set.classes[label] ?? (label === -1 ? "none of these" : "any other");
-  const said = name(cell.prediction[index]) + (cell.rejected[index] === "1" ? ", rejected" : "");
   for (const textContent of [
     `Case ${index}, ${name(set.source[index])} → ${name(set.target[index])}`,
-    `Victim: ${said}. Judges: ${set.judged[index].map(name).join(", ")}.`,
+    `Victim: ${name(cell.prediction[index])}. Judges: ${set.judged[index].map(name).join(", ")}.`,
     VERDICTS[element.dataset.verdict],
   ]) {
     element.append(Object.assign(document.createElement("p"), { textContent }));
@@ -63,20 +64,37 @@ function card(set, cell, index) {
   return element;
 }
 
+function enlargeable(set, cell, index) {
+  const element = Object.assign(card(set, cell, index), { tabIndex: 0 });
+  element.onclick = () => {
+    $("enlarged").firstChild.replaceChildren(card(set, cell, index));
+    $("enlarged").showModal();
+  };
+  element.onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault(); // Or the same press would close the dialog again.
+    element.click();
+  };
+  return element;
+}
+
+function isShown(set, cell, index) {
+  const wanted = $("verdict").value;
+  if (wanted === "any-invalid") return set.valid[index] === "0";
+  return !wanted || verdictOf(set, cell, index) === wanted;
+}
+
 function show() {
   const set = sets[$("attack").selectedIndex];
   const cell = set.cells[$("place").selectedIndex];
-  const wanted = $("verdict").value;
-  const cases = [...set.source.keys()].filter((i) => !wanted || verdictOf(set, cell, i) === wanted);
-  $("cards").replaceChildren(...cases.map((index) => card(set, cell, index)));
+  const cases = [...set.source.keys()].filter((index) => isShown(set, cell, index));
+  $("cards").replaceChildren(...cases.map((index) => enlargeable(set, cell, index)));
   $("count").value = `${cases.length} of ${set.source.length} cases`;
 }
 
 function chooseAttack() {
-  const before = $("place").value;
   const names = sets[$("attack").selectedIndex].cells.map((cell) => cell.name);
   $("place").replaceChildren(...names.map((name) => new Option(name, name)));
-  $("place").selectedIndex = Math.max(names.indexOf(before), 0);
   show();
 }
 

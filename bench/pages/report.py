@@ -11,6 +11,7 @@ from ..data.images import Pixels
 from ..errors import BenchError
 from ..store.entry import write_atomically
 from ..store.store import Store
+from .guide import findings, glossary, settings
 from .plots import plots
 from .render import data_url, render, write_page
 
@@ -23,6 +24,9 @@ def write_report(board: Board, out: Path | None = None, cache: Path | None = Non
         "report.html",
         title=standings.board.title,
         summary=summary(standings),
+        findings=findings(standings, tables),
+        glossary=glossary(standings),
+        settings=settings(standings),
         tables=tables,
         plots=[(plot, data_url("image/svg+xml", plot.svg)) for plot in drawn],
         provenance=provenance(standings),

@@ -10,7 +10,9 @@ for (const table of document.querySelectorAll("table.sortable")) {
     heading.ariaSort = ascending ? "ascending" : "descending";
 
     const key = (row) => row.cells[column].dataset.value ?? row.cells[column].textContent;
-    const compare = (a, b) => (ascending ? 1 : -1) * (isText ? natural.compare(a, b) : a - b);
+    // A label may be a number, such as a swept value, and 0.5 must come after 0.05 and 0.25.
+    const order = (a, b) => (Number.isNaN(a - b) ? natural.compare(a, b) : a - b);
+    const compare = (a, b) => (ascending ? 1 : -1) * order(a, b);
     for (const body of table.tBodies) {
       const rows = [...body.rows];
       body.append(...rows.sort((a, b) => !key(a) - !key(b) || compare(key(a), key(b))));

@@ -10,6 +10,7 @@ from bench.boards.pictures import write_result
 from bench.boards.result import Cell, MetricInfo, Result
 from bench.keys import bytes_digest
 
+HOSTILE = "</script><img src=x onerror=alert(1)> $\\frac$ _x"
 METRICS = {
     "kid": MetricInfo(higher_is_better=False, number_format=".3f", of_images=True),
     "fid": MetricInfo(higher_is_better=False, number_format=".1f", of_images=True, biased=True),
