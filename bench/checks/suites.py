@@ -9,7 +9,9 @@ from ..pipeline.machine import Machine
 from ..pipeline.planner import Planner
 from ..plugins.schema import INTERFACES
 from ..registry import points
+from ..registry.blame import described
 from ..registry.file import FilePoint
+from ..registry.loading import load
 from ..registry.spec import Spec
 from .attack import AttackChecks
 from .defense import DefenseChecks
@@ -40,15 +42,14 @@ def _problem(rule: Callable[[], None]) -> str:
     try:
         with redirect_stdout(sys.stderr):
             rule()
-    except Exception as error:
-        cause = "" if isinstance(error, BenchError) else f"{type(error).__name__}: "
-        return f"\n       {cause}{error}"
+    except (Exception, SystemExit) as error:
+        return f"\n       {error if isinstance(error, BenchError) else described(error)}"
     return ""
 
 
 def _kinds_of(name: str) -> list[points.Kind]:
     if point := FilePoint.parse(name):
-        found = points.load(point)
+        found = load(point)
         bases = found.__mro__ if isinstance(found, type) else ()
         if kinds := [kind for kind, interface in INTERFACES.items() if interface in bases]:
             return kinds

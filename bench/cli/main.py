@@ -8,6 +8,7 @@ import click
 
 from ..errors import BenchError
 from ..progress import notify
+from ..registry.blame import running
 
 _OWN_MODULE = ("run", "score", "audit", "leaderboard", "list", "check", "fetch", "train", "cache")
 # Maps each command to its module, which is imported on use so that none waits for the others.
@@ -29,7 +30,8 @@ class _Bench(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with running("A plugin", among_ours=True):
+                return super().invoke(ctx)
         except BenchError as error:
             notify(f"Error: {error}")
             sys.exit(2)

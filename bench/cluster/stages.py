@@ -8,7 +8,7 @@ from ..pipeline import runner
 from ..pipeline.attack import attack
 from ..pipeline.plan import WORST_CASE
 from ..pipeline.request import Request, plan_run
-from ..pipeline.results import Tally
+from ..pipeline.results import Images, Tally
 from ..store.store import Store
 
 Stage = Literal["prepare", "attack", "score"]
@@ -20,12 +20,18 @@ def run_stage(stage: Stage, request_json: str, shard: int = 0, shards: int = 1) 
         # This also generates whatever a worker left undone.
         images = [row.images for row in runner.run(request).rows if row.attack != WORST_CASE]
     else:
-        store, machine, images = Store(request.cache), request.machine(), []
-        stock = runner.get_ready(plan_run(request, store), store, machine)
-        for planned, found in stock.images.items() if stage == "attack" else ():
-            own = replace(found, cases=found.cases[shard::shards])
-            images.append(attack(planned, own, stock.trained, store, machine))
+        images = runner.carried_out(lambda: _work(stage, request, slice(shard, None, shards)))
     return {each.key: (each.generated, each.errors) for each in images}
+
+
+def _work(stage: Stage, request: Request, share: slice) -> list[Images]:
+    store, machine = Store(request.cache), request.machine()
+    stock = runner.get_ready(plan_run(request, store), store, machine)
+    return [
+        attack(planned, replace(found, cases=found.cases[share]), stock.trained, store, machine)
+        for planned, found in stock.images.items()
+        if stage == "attack"
+    ]
 
 
 def total(tallies: Iterable[Tally]) -> Tally:

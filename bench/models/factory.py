@@ -2,22 +2,24 @@
 
 from pathlib import Path
 
-import torch
 from torch import nn
 
 from ..errors import BenchError
 from ..registry import points
+from ..registry.blame import described
+from ..registry.loading import load
+from ..registry.torch_settings import torch_settings_kept
+from .randomness import seeded_globally
 from .weights import load_state, read_state
 
 
 def from_factory(factory: str, weights: Path | None = None) -> nn.Module:
-    make = points.load(points.of_factory(factory))
-    with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(0)
+    make = load(points.of_factory(factory))
+    with seeded_globally(0), torch_settings_kept():
         try:
             network = make()
-        except Exception as error:
-            raise BenchError(f"{factory} raised {type(error).__name__}: {error}.") from error
+        except (Exception, SystemExit) as error:
+            raise BenchError(f"{factory} raised {described(error)}.") from error
     if not isinstance(network, nn.Module):
         raise BenchError(f"{factory} must return a torch.nn.Module, not {network!r:.80}.")
     if weights:

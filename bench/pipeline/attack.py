@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from .. import compute
 from ..keys import key_of
 from ..progress import progress
+from ..registry.blame import running
 from ..store.shelf import Shelf
 from ..store.store import Store
 from ..tasks.case import Case
@@ -59,7 +60,11 @@ def attack(
                     writes[-1].result()
         images.generated += len([write.result() for write in writes])
 
-    with progress(f"{planned.attack.plugin.label} on {len(missing)} cases", len(missing)) as report:
+    label = planned.attack.plugin.label
+    with (
+        progress(f"{label} on {len(missing)} cases", len(missing)) as report,
+        running(f"The attack {label}", among_ours=True),
+    ):
         shelf.share_out(list(missing), attacker.in_hand, finish)
     found = {case: images.entries.get(case) or shelf.get(case.id) for case in images.cases}
     images.entries = {case: entry for case, entry in found.items() if entry}

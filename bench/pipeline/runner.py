@@ -1,11 +1,15 @@
 """Carries out a plan, one stage after another. Each stage computes only what the cache lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
+from ..registry.blame import running
 from ..registry.spec import Spec
 from ..store.entry import Record
 from ..store.store import Store
+from ..store.variant import OvertakenError
 from .attack import attack
 from .cases import make_cases
 from .defense import defend
@@ -23,9 +27,22 @@ from .training import train_all
 from .verdicts import Scorer, judge_scorer, labels_of, outcomes, verdicts
 from .worst_case import Scored, worst_case_rows, worst_of
 
+Done = TypeVar("Done")
+
 
 def run(request: Request, done_elsewhere: Tally | None = None) -> Results:
     """One run in this process. `bench.cluster` spreads a run over several."""
+    return carried_out(lambda: _run(request, done_elsewhere))
+
+
+def carried_out(work: Callable[[], Done]) -> Done:
+    """Starts the work again whenever a run beside it turns out to have other inputs."""
+    while True:
+        with suppress(OvertakenError), running("A plugin", among_ours=True):
+            return work()
+
+
+def _run(request: Request, done_elsewhere: Tally | None) -> Results:
     store, machine = Store(request.cache), request.machine()
     plan = plan_run(request, store)
     if request.save:
@@ -105,4 +122,5 @@ def run_jobs(plan: Plan, stock: Stock, store: Store, machine: Machine) -> Iterat
             victim, chain = defended.victim.label, defended.chain
             known = job.images.knows(defended.victim)
             rows.append(Row(victim, chain, *made, images, scored, figures, rule, signs, known))
+        store.confirm(with_others=True)
         yield rows

@@ -11,13 +11,14 @@ from ..interface.base import Plugin
 from ..keys import key_of
 from ..progress import notify
 from ..registry import points
+from ..registry.blame import described, running
 from ..registry.points import Kind
-from ..registry.source import code_digest
 from ..registry.spec import Spec
 from ..store.store import Store
 from ..tasks.schema import Task
 from .choice import Chain, Choice, Keyed, distinct, links_of
 from .description import Description, describe
+from .outside import code_of
 from .schema import INTERFACES, plugin_class, schema_of
 
 Named = str | Plugin | Keyed[Plugin]
@@ -70,7 +71,7 @@ class Catalog:
             except BenchError as error:
                 notify(f"Leaving out {name}. {error}")
             except Exception as error:  # One faulty plugin must not stop the others.
-                notify(f"Leaving out {name}. It raised {type(error).__name__}: {error}.")
+                notify(f"Leaving out {name}. It raised {described(error)}.")
         return choices
 
     def control_of(self, attack: Choice) -> Choice | None:
@@ -95,30 +96,34 @@ class Catalog:
         for message in (message for name, message in points.displaced(kind) if name == spec.name):
             notify(message)
         params = getattr(task, f"{kind}s", {}).get(spec.name, {}) | spec.params
-        code = code_digest(point)
+        code, subject = code_of(point, store), f"The {kind} {spec.name}"
         parameters = schema_of(kind, point, store).parameters
         if kind == "attack" and "stop" in parameters and task and task.effort == "margin":
             params = {"stop": True} | params
         Spec(spec.name, params).allow_only(parameters)
         for name, parameter in parameters.items():
             if parameter.default is None and name not in params:
-                raise BenchError(f"The {kind} {spec.name} needs a {name}: {spec.name}:{name}=...")
+                raise BenchError(f"{subject} needs a {name}: {spec.name}:{name}=...")
 
         @cache
         def plugin() -> Plugin:
             loaded = plugin_class(kind, point)
-            with blaming(f"The {kind} {spec.name}"):
+            with running(subject), blaming(subject):
                 return loaded.model_validate(params, context=self.folder)
 
         index = store.shelf("index", "plugins", "plugin descriptions")
         settings = task and task.model_dump(mode="json")
         name = key_of(point.value, code, spec.name, spec.params, settings, str(self.folder))
-        entry = index.get(name)
-        if not entry or any(store.content(Path(f)) != h for f, h in entry.record["files"].items()):
-            entry = index.replace(name, describe(plugin(), task, store).model_dump(mode="json"))
-        keyed_by = None if points.is_built_in(point) else key_of(point.value, code)
-        description = Description.model_validate(entry.record)
-        return Choice(kind, str(spec), description, keyed_by, plugin, point)
+        stored = record = entry.record if (entry := index.get(name)) else None
+        if not record or any(store.content(Path(f)) != h for f, h in record["files"].items()):
+            with running(subject):
+                record = describe(plugin(), task, store).model_dump(mode="json")
+        if variant := store.variants.get(code):
+            variant.code.declare(list(map(Path, record["files"])))
+        if record is not stored:
+            record = index.replace(name, record).record
+        keyed_by = key_of(point.value, code) if variant else None
+        return Choice(kind, str(spec), Description.model_validate(record), keyed_by, plugin, point)
 
     def _live(self, kind: Kind, item: Plugin | Keyed[Plugin]) -> Choice:
         plugin = item.value if isinstance(item, Keyed) else item
@@ -130,5 +135,6 @@ class Catalog:
         code = item.key if isinstance(item, Keyed) else uuid.uuid4().hex
         changed = plugin.model_dump(exclude_defaults=True)
         label = Spec(type(plugin).__name__, {key: str(value) for key, value in changed.items()})
-        description = describe(plugin, self.task, self.store)
+        with running(f"The {kind} {label}"):
+            description = describe(plugin, self.task, self.store)
         return Choice(kind, str(label), description, code, lambda: plugin)

@@ -12,16 +12,16 @@ from ..interface.defense import Defense
 from ..interface.metric import AnyMetric
 from ..keys import key_of
 from ..registry import points
-from ..registry.source import code_digest
+from ..registry.blame import running
+from ..registry.loading import load
 from ..store.store import Store
+from .outside import code_of
 
 INTERFACES: dict[points.Kind, type[Plugin]] = {
     "attack": Attack,
     "defense": Defense,
     "metric": AnyMetric,
 }
-
-_code_at_import: dict[str, str] = {}
 
 
 class Parameter(BaseModel):
@@ -37,15 +37,12 @@ class Schema(BaseModel):
 
 def schema_of(kind: points.Kind, point: points.Point, store: Store) -> Schema:
     index = store.shelf("index", "schemas", "parameter schemas")
-    name = key_of(point.value, code_digest(point))
+    name = key_of(point.value, code_of(point, store))
     return Schema.model_validate(index.remember(name, lambda: _read(kind, point).model_dump()))
 
 
 def plugin_class(kind: points.Kind, point: points.Point) -> type[Plugin]:
-    code = code_digest(point)
-    loaded = points.load(point)
-    if _code_at_import.setdefault(point.module, code) != code:
-        raise BenchError(f"{point.name} was edited after it was imported. Restart Python.")
+    loaded = load(point)
     if not (isinstance(loaded, type) and issubclass(loaded, INTERFACES[kind])):
         raise BenchError(f"{point.value} must subclass bench.{kind.title()}.")
     return loaded
@@ -55,7 +52,8 @@ def _read(kind: points.Kind, point: points.Point) -> Schema:
     cls = plugin_class(kind, point)
     parameters = {}
     for name, field in cls.model_fields.items():
-        default = json.dumps(field.get_default(call_default_factory=True), default=str)
+        with running(f"The {kind} {point.name}"):
+            default = json.dumps(field.get_default(call_default_factory=True), default=str)
         parameters[field.alias or name] = Parameter(
             default=None if field.is_required() else default, help=field.description
         )

@@ -3,6 +3,7 @@
 import re
 import sys
 from dataclasses import dataclass
+from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
@@ -50,12 +51,13 @@ class FilePoint:
 
     def load(self) -> Any:
         if self.module not in sys.modules:
-            spec = spec_from_file_location(self.module, self.file)
+            loader = SourceFileLoader(self.module, str(self.file))
+            spec = spec_from_file_location(self.module, self.file, loader=loader)
             assert spec is not None
             sys.modules[self.module] = module = module_from_spec(spec)
             try:
-                # Not through the loader, whose bytecode misses an edit made within one second.
-                exec(compile(self.file.read_bytes(), self.file, "exec"), vars(module))
+                # Not from bytecode, which misses an edit made within one second.
+                exec(compile(loader.get_data(loader.path), loader.path, "exec"), vars(module))
             except BaseException:
                 del sys.modules[self.module]
                 raise

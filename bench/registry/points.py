@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..errors import BenchError, unknown
+from .blame import described
 from .file import FilePoint
 
 Kind = Literal["attack", "defense", "metric", "task"]
@@ -58,7 +59,7 @@ def load(point: Point) -> Any:
         return point.load()
     except (Exception, SystemExit) as error:
         raise BenchError(
-            f"Cannot import {point.value} from {origin(point)}: {type(error).__name__}: {error}. "
+            f"Cannot import {point.value} from {origin(point)}: {described(error)}. "
             "Repair or reinstall it."
         ) from error
 

@@ -2,18 +2,26 @@
 
 import json
 import os
+import platform
+import re
 import shutil
+import time
 import uuid
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..errors import BenchError
-from ..keys import bytes_digest
+from ..keys import bytes_digest, key_of
 
 FORMAT_VERSION = 1
 PARTIAL_SUFFIX = ".partial"
+
+# A younger partial file of another machine may belong to a run that is still writing it.
+_ABANDONED_AFTER_SECONDS = 3600
 
 Record = dict[str, Any]
 
@@ -57,7 +65,7 @@ def write_atomically(path: Path, data: bytes) -> None:
     A link stays a link, and a file keeps its permissions.
     """
     path = path.resolve() if path.is_symlink() else path
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    partial = path.with_name(f".{_this_machine()}-{os.getpid()}-{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
@@ -72,6 +80,32 @@ def write_atomically(path: Path, data: bytes) -> None:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def abandoned_in(folder: Path) -> Iterator[Path]:
+    """The partial files that killed runs have left in a folder."""
+    for path in folder.glob(f"*{PARTIAL_SUFFIX}"):
+        writer = re.match(rf"\.{_this_machine()}-(\d+)-", path.name)
+        with suppress(FileNotFoundError):
+            idle = time.time() - path.stat().st_mtime
+            if idle > _ABANDONED_AFTER_SECONDS or (writer and _has_ended(int(writer[1]))):
+                yield path
+
+
+@cache
+def _this_machine() -> str:
+    # Containers may share their host's name, but number their processes apart.
+    return key_of(platform.node(), os.path.realpath("/proc/self/ns/pid").partition(":")[2])[:8]
+
+
+def _has_ended(process: int) -> bool:
+    try:
+        # Elsewhere, any signal would end it.
+        if os.name == "posix":
+            os.kill(process, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
 
 
 def cannot_write(path: Path, error: OSError) -> BenchError:

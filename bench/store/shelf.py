@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import BenchError
@@ -10,12 +11,16 @@ from .entry import DamagedEntryError, Entry, Record, cannot_write
 
 ENTRY_SUFFIX = ".entry"
 LABEL = "_label"
+_WHOLE = "_shelf"
 
 
+@dataclass(frozen=True)
 class Shelf:
-    def __init__(self, folder: Path, label: str = "") -> None:
-        self.folder = folder
-        self.label = label
+    folder: Path
+    label: str = ""
+    name_on_disk: Callable[[str], str] = str
+    before_writing: Callable[[], None] = lambda: None
+    """It raises if what is about to be stored may not be what its key says."""
 
     def get(self, name: str) -> Entry | None:
         """The entry, or None if it is missing or damaged and so has to be computed."""
@@ -31,6 +36,7 @@ class Shelf:
         return self.get(name) or self.replace(name, record, payload)
 
     def replace(self, name: str, record: Record, payload: bytes = b"") -> Entry:
+        self.before_writing()
         if self.label and not self.get(LABEL):
             Entry.write(self._path(LABEL), {"label": self.label}, b"")
         return Entry.write(self._path(name), record, payload)
@@ -64,6 +70,16 @@ class Shelf:
                 time.sleep(0.2)
 
     @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Waits until no other process has locked the shelf."""
+        while True:
+            with self._claim(iter([_WHOLE]), 1) as claimed:
+                if claimed:
+                    yield
+                    return
+            time.sleep(0.01)
+
+    @contextmanager
     def _claim(self, names: Iterator[str], size: int) -> Iterator[list[str]]:
         # Imported here because a fully cached run claims nothing.
         from filelock import FileLock, Timeout
@@ -85,4 +101,4 @@ class Shelf:
             yield claimed
 
     def _path(self, name: str) -> Path:
-        return self.folder / f"{name}{ENTRY_SUFFIX}"
+        return self.folder / f"{self.name_on_disk(name)}{ENTRY_SUFFIX}"

@@ -5,12 +5,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from .entry import PARTIAL_SUFFIX, DamagedEntryError, Entry
+from .entry import DamagedEntryError, Entry, abandoned_in
 from .shelf import ENTRY_SUFFIX, LABEL, Shelf
 from .store import KINDS, Store
-
-# A younger partial file may belong to a run that is still writing it.
-_ABANDONED_AFTER_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -27,20 +24,19 @@ class Holding:
 
 def holdings(store: Store) -> list[Holding]:
     found = []
-    for kind in KINDS:
-        for folder in sorted((store.root / kind).glob("*/")):
-            shelf = Shelf(folder)
-            label = shelf.get(LABEL)
-            found.append(
-                Holding(
-                    kind,
-                    label.record["label"] if label else "",
-                    folder,
-                    len(shelf.names()),
-                    sum(path.stat().st_size for path in folder.glob(f"*{ENTRY_SUFFIX}")),
-                    _idle_seconds(folder) / 86400,
-                )
+    for folder in _folders(store):
+        shelf = Shelf(folder)
+        label = shelf.get(LABEL)
+        found.append(
+            Holding(
+                folder.parent.name,
+                label.record["label"] if label else "",
+                folder,
+                len(shelf.names()),
+                sum(path.stat().st_size for path in _entries(folder)),
+                (time.time() - folder.stat().st_mtime) / 86400,
             )
+        )
     return found
 
 
@@ -50,7 +46,7 @@ def unused(store: Store, days: float) -> list[Holding]:
 
 def damaged_entries(store: Store) -> list[Path]:
     damaged = []
-    for path in _files(store, ENTRY_SUFFIX):
+    for path in (path for folder in _folders(store) for path in _entries(folder)):
         try:
             Entry.read(path)
         except DamagedEntryError:
@@ -59,8 +55,7 @@ def damaged_entries(store: Store) -> list[Path]:
 
 
 def abandoned_files(store: Store) -> list[Path]:
-    partials = _files(store, PARTIAL_SUFFIX)
-    return [path for path in partials if _idle_seconds(path) > _ABANDONED_AFTER_SECONDS]
+    return sorted(path for folder in _folders(store) for path in abandoned_in(folder))
 
 
 def remove(path: Path) -> None:
@@ -70,9 +65,9 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _files(store: Store, suffix: str) -> list[Path]:
-    return sorted(path for kind in KINDS for path in (store.root / kind).glob(f"*/*{suffix}"))
+def _folders(store: Store) -> list[Path]:
+    return [folder for kind in KINDS for folder in sorted((store.root / kind).glob("*/"))]
 
 
-def _idle_seconds(path: Path) -> float:
-    return time.time() - path.stat().st_mtime
+def _entries(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"*{ENTRY_SUFFIX}"))

@@ -5,22 +5,22 @@ import time
 
 import pytest
 
-# It logs each case that it finishes, and stalls before the case that $STALL names.
+# It logs each case that it finishes, and stalls before the case that its standard input names.
+# A file or a variable would be one of its inputs.
 LOGGING_ATTACK = """
-    import os, pathlib, time
+    import pathlib, sys
     import bench
 
     HERE = pathlib.Path(__file__).parent
+    STALL = sys.stdin.readline().strip()
 
     class Logging(bench.Attack):
         def generate(self, cases, context):
             print("noise on standard output")
             for case, image in zip(cases.index, cases.clean):
-                if os.environ.get("STALL") == str(case):
+                if STALL == str(case):
                     (HERE / "stalled").touch()
-                    deadline = time.monotonic() + 120
-                    while not (HERE / "go").exists() and time.monotonic() < deadline:
-                        time.sleep(0.02)
+                    sys.stdin.readline()
                 with (HERE / "log").open("a") as log:
                     print(case, file=log)
                 yield bench.Output(case, image / 2)
@@ -47,7 +47,7 @@ def wait_for(condition, process):
 def test_a_stopped_run_keeps_every_finished_case(shell, logged, stop, code):
     # A background job ignores SIGINT, and its children would inherit that.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    process = shell.start("--attack", "logging", STALL="3")
+    process = shell.start("--attack", "logging", typed="3")
     signal.signal(signal.SIGINT, previous)
     wait_for((shell.folder / "stalled").exists, process)
     process.send_signal(stop)
@@ -61,11 +61,10 @@ def test_a_stopped_run_keeps_every_finished_case(shell, logged, stop, code):
 
 def test_two_runs_share_out_the_cases(shell, logged):
     arguments = ("--attack", "logging", "-n", 6, "--batch-size", 2)
-    slow = shell.start(*arguments, STALL="1")
+    slow = shell.start(*arguments, typed="1")
     wait_for((shell.folder / "stalled").exists, slow)
     quick = shell.start(*arguments)
     wait_for(lambda: logged() == [0, 2, 3, 4, 5], quick)
-    (shell.folder / "go").touch()
 
     one, other = (shell.rows(process)["logging", "none"] for process in (slow, quick))
     assert (one["generated"], other["generated"]) == (2, 4)
@@ -115,4 +114,5 @@ def test_a_crash_exits_1_and_names_the_case(shell):
     output, errors = process.communicate()
     assert process.returncode == 1
     assert "fussy against first, case 1: AssertionError: not this one" in errors
+    assert "outside.py, line 6" in errors
     assert '"ranked": false' in output

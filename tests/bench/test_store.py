@@ -1,7 +1,10 @@
 import errno
 import hashlib
 import os
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given, strategies as st
@@ -69,6 +72,20 @@ def test_verify_finds_damage_and_prune_removes_only_that(cli, cache):
     assert bad.exists()
     cli("cache", "prune")
     assert [path.exists() for path in (good, fresh, bad, stale)] == [True, True, False, False]
+
+
+def test_a_run_clears_away_what_killed_runs_left_and_spares_what_live_ones_write(monkeypatch):
+    ended = subprocess.Popen([sys.executable, "-c", ""])
+    ended.wait()
+    shelf = Store().shelf("images", "key")
+    for process in (ended.pid, os.getpid()):
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "getpid", lambda process=process: process)
+            for step in ("replace", "unlink"):
+                patch.setattr(Path, step, lambda *_: None)
+            shelf.put("0", {}, b"dead" if process == ended.pid else b"live")
+    Store().shelf("images", "key")
+    assert [file.read_bytes()[-4:] for file in shelf.folder.glob("*.partial")] == [b"live"]
 
 
 def test_prune_by_age_spares_used_results_and_the_users_own_files(cli, cache):
