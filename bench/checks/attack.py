@@ -15,6 +15,7 @@ from ..compute.load import trained_tensors
 from ..data.images import Pixels, read_image
 from ..errors import BenchError
 from ..interface.context import Context
+from ..models.guard import Guard
 from ..pipeline.keys import weights_of
 from ..pipeline.plan import trainings_of
 from ..pipeline.training import train_all
@@ -47,7 +48,7 @@ class _SameRounding(TorchFunctionMode):
 
 class AttackChecks(Subject):
     def check_images(self) -> None:
-        """gives every case an image in [0, 1], from the models that it declares"""
+        """gives every case an image in [0, 1], and leaves the victim as it was"""
         assert self._together
 
     def check_repeatable(self) -> None:
@@ -72,15 +73,12 @@ class AttackChecks(Subject):
             "by itself. Or return Terms(batched=False) from terms().",
         )
 
-    def check_models(self) -> None:
-        """leaves the victim as it was"""
-        victim = self.models.classifier(self.victim.network, exact=True)
-        before = {name: tensor.clone() for name, tensor in victim.state_dict().items()}
-        self._run(self.cases[:1])
+    def check_own_images(self) -> None:
+        """gives different cases different images"""
+        made = {pixels.tobytes() for pixels in self._together.values()}
         require(
-            all(torch.equal(before[name], tensor) for name, tensor in victim.state_dict().items())
-            and not any(layer.training for layer in victim.modules()),
-            "Every attack shares the victim. Change a copy of it.",
+            len(made) >= len({case.clean.checksum for case in self.cases}),
+            "Start each image from its own case. A row whose cases share one is not ranked.",
         )
 
     def check_both_goals(self) -> None:
@@ -103,6 +101,10 @@ class AttackChecks(Subject):
     def _together(self) -> dict[int, Pixels]:
         return self._run(self.cases)
 
+    @cached_property
+    def _guard(self) -> Guard:
+        return Guard(is_on=True)
+
     def _run(self, cases: Sequence[Case]) -> dict[int, Pixels]:
         attack, models, images = self.choice.plugin(), self.models, {}
         step = self.planner.step(self.choice, self.victim)
@@ -110,7 +112,7 @@ class AttackChecks(Subject):
         prepared = trained_tensors(weights_of(step, trained), models)
         context = Context(models, self.task, self.victim.network, attack.uses(), prepared=prepared)
         for batch in [cases] if self.choice.description.terms.batched else zip(cases):
-            for result in attempt(attack, batch, context, models):
+            for result in attempt(attack, batch, context, models, self._guard):
                 if isinstance(result, Crashed):
                     raise BenchError(f"Case {result.case.index}: {result.reason}.")
                 images[result.case.index] = result.pixels

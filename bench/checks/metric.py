@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from math import isclose, isfinite
+from math import isclose
 
 from ..pipeline.metrics import Measurer
 from ..pipeline.plan import CONTROL, UNDEFENDED
@@ -30,7 +30,6 @@ class MetricChecks(Subject):
     def _require_sound(self, positions: Sequence[int]) -> None:
         if isinstance(figure := self._figure(positions), Unavailable):
             return
-        require(isfinite(figure.value), "Return bench.Unavailable(reason) in place of NaN.")
         require(1 <= figure.n <= len(positions), f"Its n is {figure.n}, of {len(positions)} cases.")
         if figure.low is not None and figure.high is not None:
             require(figure.low <= figure.value <= figure.high, f"{figure} lies outside itself.")

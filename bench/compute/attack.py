@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -16,10 +16,12 @@ from ..interface.batch import Batch
 from ..interface.context import Context
 from ..keys import bytes_digest
 from ..models.device import keep_freed_memory
+from ..models.guard import Guard, SpoiledError
 from ..models.loaded import Models
 from ..models.meter import Meter
 from ..models.tensors import to_pixels
 from ..progress import notify
+from ..registry.blame import described, is_interruption
 from ..store.entry import Record
 from ..tasks.case import Case
 
@@ -54,6 +56,7 @@ class Attacker:
         self._attack, self._context, self._models = attack, context, models
         self._batches = _BATCHES_AT_ONCE if refills else 1
         self._done = self._running = 0
+        self._guard, self._spoiled = Guard.of(attack), ""
         context.load_models()
         keep_freed_memory()
 
@@ -72,16 +75,21 @@ class Attacker:
                 report(done)
 
         unfinished = {case.index: case for case in cases}
-        while given := list(unfinished.values())[: self.in_hand]:
+        while not self._spoiled and (given := list(unfinished.values())[: self.in_hand]):
             self._running, context = len(given), replace(self._context, report=report_share)
-            with suppress(torch.OutOfMemoryError):
-                for result in attempt(self._attack, given, context, self._models):
-                    del unfinished[result.case.index]
-                    self._done, self._running = self._done + 1, self._running - 1
-                    yield result
+            try:
+                with suppress(torch.OutOfMemoryError):
+                    for result in attempt(self._attack, given, context, self._models, self._guard):
+                        del unfinished[result.case.index]
+                        self._done, self._running = self._done + 1, self._running - 1
+                        yield result
+            except SpoiledError as error:
+                # It would do the same to the later cases, so they are not tried.
+                self._spoiled, self._running = str(error), 0
             if self._running:
                 self._halve_the_batch()
             report_share(0)
+        yield from (Crashed(case, self._spoiled) for case in unfinished.values())
 
     def _halve_the_batch(self) -> None:
         if not (size := min(self._context.batch_size, self._running) // 2):
@@ -95,25 +103,29 @@ class Attacker:
 
 
 def attempt(
-    attack: Attack, cases: Sequence[Case], context: Context, models: Models
+    attack: Attack,
+    cases: Sequence[Case],
+    context: Context,
+    models: Models,
+    guard: Guard | None = None,
 ) -> Iterator[Finished | Crashed]:
     """Yields each case's result. A batch that crashes is retried in halves, to find the culprit."""
-    unfinished = {case.index: case for case in cases}
+    unfinished, guard = {case.index: case for case in cases}, guard or Guard.of(attack)
     try:
-        for finished in _run(attack, cases, context, models):
+        for finished in _run(attack, cases, context, models, guard):
             del unfinished[finished.case.index]
             yield finished
         reason = "the attack returned no image for it"
-    except (BenchError, torch.OutOfMemoryError):
-        raise
-    except Exception as error:
-        reason = f"{type(error).__name__}: {error}"
+    except BaseException as error:
+        if isinstance(error, BenchError | torch.OutOfMemoryError) or is_interruption(error):
+            raise
+        reason = described(error)
     left = list(unfinished.values())
     if len(cases) == 1:
         yield from (Crashed(case, reason) for case in left)
         return
     for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
-        yield from attempt(attack, half, context, models)
+        yield from attempt(attack, half, context, models, guard)
 
 
 class _Account:
@@ -145,7 +157,7 @@ class _Account:
 
 
 def _run(
-    attack: Attack, cases: Sequence[Case], context: Context, models: Models
+    attack: Attack, cases: Sequence[Case], context: Context, models: Models, guard: Guard
 ) -> Iterator[Finished]:
     batch = Batch.of(cases, models.device)
     running = {case.index: case for case in cases}
@@ -156,15 +168,22 @@ def _run(
         if context.adaptive:
             context.adaptive.cases = current
 
+    def is_counted() -> bool:
+        """An attack that takes a network and is charged nothing has found a way round the meter."""
+        return meter.strays == strays and not (guard.lent and meter.flops == flops)
+
+    meter, strays, flops = models.meter, models.meter.strays, models.meter.flops
     attend(batch)
-    with models.seeded(cases[0].seed_for("global")):
-        for output in _outputs(attack, batch, replace(context, attend=attend)):
+    with models.seeded(cases[0].seed_for("global")), models.guarded(guard):
+        for output in _outputs(attack, batch, replace(context, attend=attend), guard):
             spent, clean = account.close(output.case), batch.clean[batch.index.index(output.case)]
             pixels = _checked_pixels(clean if output.image is None else output.image, clean.shape)
             notes = {name: float(value) for name, value in output.notes.items()}
             if not all(map(math.isfinite, notes.values())):
                 raise ValueError(f"a note is not finite: {notes}")
             record = spent | {"notes": notes, "forfeited": output.image is None} | hardware
+            if not is_counted():
+                record["flops"] = None
             record["effort"] = "margin" if context.efforts == {"margin"} else "budget"
             if context.adaptive:
                 record["trace"] = context.adaptive.take_trace(output.case)
@@ -173,14 +192,23 @@ def _run(
             account.resume()
 
 
-def _outputs(attack: Attack, batch: Batch, context: Context) -> Iterator[Output]:
-    result = attack.generate(batch, context)
-    if not isinstance(result, Tensor):
-        yield from result
-    elif result.ndim != 4 or len(result) != len(batch):
-        raise ValueError(f"the images have shape {tuple(result.shape)} for {len(batch)} cases")
-    else:
-        yield from map(Output, batch.index, result)
+def _outputs(attack: Attack, batch: Batch, context: Context, guard: Guard) -> Iterator[Output]:
+    """An output waits while a shared network is changed, since the attack may yet undo that."""
+    result, waiting = attack.generate(batch, context), list[Output]()
+    if isinstance(result, Tensor):
+        if result.ndim != 4 or len(result) != len(batch):
+            raise ValueError(f"the images have shape {tuple(result.shape)} for {len(batch)} cases")
+        result, waiting = (), list(map(Output, batch.index, result))
+    for output in result if isinstance(result, Iterable) else [result]:
+        if not isinstance(output, Output):
+            raise TypeError(f"it gave a {type(output).__name__}, not a tensor or a bench.Output")
+        if waiting or guard.harm():
+            image = None if output.image is None else output.image.detach().clone()
+            waiting.append(replace(output, image=image))
+        else:
+            yield output
+    guard.require_no_harm("The attack")
+    yield from waiting
 
 
 def _checked_pixels(image: Tensor, shape: torch.Size) -> Pixels:

@@ -1,6 +1,7 @@
 """Puts a victim behind its defenses, and records what a classifier says of stored images."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -13,12 +14,30 @@ from ..interface.context import Context
 from ..interface.decision import Decision, Defended
 from ..interface.defense import Defense
 from ..models.device import true_float32
+from ..models.guard import Guard
 from ..models.loaded import Models
+from ..models.randomness import generator_states
 from ..models.tensors import decode_batch
+from ..registry.blame import running
 from ..store.entry import Entry, Record
 from ..tasks.case import Case
 from ..tasks.networks import Network
 from .load import trained_tensors
+
+# Noise may take a pixel well outside [0, 1], but not as far as another scale does.
+_WILDEST_PIXEL = 16
+_ROUNDING = 1e-3
+
+
+@dataclass
+class DefendedNetwork:
+    classify: Defended
+    guard: Guard
+    has_repeated: bool = False
+    """Whether it has been seen to answer the same twice."""
+
+    def __call__(self, images: Tensor) -> Decision:
+        return self.classify(images)
 
 
 def defend(
@@ -27,15 +46,22 @@ def defend(
     calibrations: Mapping[int, tuple[float, float]],
     models: Models,
     for_attack: bool = False,
-) -> Defended:
+) -> DefendedNetwork:
     """The victim behind defenses, each given with its trained weights.
 
     `calibrations` maps a detector's position to its threshold and its alarm's unit. `for_attack`
     asks for the version that passes gradients.
     """
-    exact = not for_attack
+    exact, guard = not for_attack, Guard.of(*(defense for defense, _ in defenses))
     network = models.classifier(victim, exact)
-    classifier: Defended = lambda images: Decision(network(images))  # noqa: E731
+
+    def undefended(images: Tensor) -> Decision:
+        if guard.is_on and exact and (most := float(images.detach().abs().max())) > _WILDEST_PIXEL:
+            names = "+".join(type(defense).__name__ for defense, _ in defenses)
+            raise BenchError(f"{names} gave the victim pixels up to {most:.3g}. Keep to [0, 1].")
+        return Decision(network(images))
+
+    classifier: Defended = undefended
     for position, (defense, weights) in reversed(list(enumerate(defenses))):
         prepared, (threshold, unit) = (
             trained_tensors(weights, models),
@@ -52,9 +78,13 @@ def defend(
             alarm_unit=unit,
         )
         wrap = defense.stand_in if for_attack else defense.defend
-        with models.seeded(0):
+        subject = f"The defense {type(defense).__name__}"
+        with running(subject), models.seeded(0), models.guarded(guard):
             classifier = wrap(classifier, context)
-    return classifier
+            guard.require_no_harm(subject)
+        if not callable(classifier):
+            raise BenchError(f"{subject} must return a classifier, not {classifier!r:.80}.")
+    return DefendedNetwork(classifier, guard)
 
 
 def adapt(
@@ -71,31 +101,75 @@ def adapt(
 
 
 def decide(
-    classifier: Defended,
+    classifier: DefendedNetwork,
     label: str,
     batched: bool,
     batch: Sequence[tuple[Case, Entry]],
     models: Models,
 ) -> list[Record]:
     """Each image's `prediction`, `confidence`, `alarm` and `leads`."""
-    if not batched and len(batch) > 1:
-        return [decide(classifier, label, batched, [image], models)[0] for image in batch]
+    subject, records = f"Scoring with {label}", []
+    with running(subject), models.guarded(classifier.guard):
+        for part in [batch] if batched else zip(batch):
+            decision = _decision(classifier, subject, batched, part, models)
+            if classifier.guard.is_on and not classifier.has_repeated:
+                classifier.guard.require_no_harm(subject)
+                _require_alike(
+                    decision, _decision(classifier, subject, batched, part, models), subject
+                )
+                classifier.has_repeated = True
+            records += _records(decision, subject, [case for case, _ in part])
+        classifier.guard.require_no_harm(subject)
+    return records
+
+
+def _decision(
+    classifier: Defended,
+    subject: str,
+    batched: bool,
+    batch: Sequence[tuple[Case, Entry]],
+    models: Models,
+) -> Decision:
     images = decode_batch((entry.payload() for _, entry in batch), models.device)
     seeds = [case.seed_for("defense") for case, _ in batch]
     with models.seeded(seeds[0], seeds if batched else ()), torch.no_grad(), true_float32():
-        state = torch.get_rng_state()
+        before = generator_states(models.device)
         decision = classifier(images)
-        if batched and not torch.equal(state, torch.get_rng_state()):
-            raise BenchError(
-                f"Scoring with {label} drew random numbers, so its verdicts would depend "
-                "on the batch. A randomised defense must say so by overriding draws()."
-            )
+        for library, state in generator_states(models.device).items():
+            if batched and state != before[library]:
+                raise BenchError(
+                    f"{subject} drew random numbers from {library}, so its verdicts would depend "
+                    "on the batch. A randomised defense must say so by overriding draws()."
+                )
+    if not isinstance(decision, Decision):
+        raise BenchError(f"{subject} gave a {type(decision).__name__}, not a bench.Decision.")
+    n, classes, shape = len(images), len(models.task.classes), tuple(decision.logits.shape)
+    if len(shape) != 2 or shape[0] != n or shape[1] < classes:
+        raise BenchError(f"{subject} gave logits of shape {shape}, not {n, classes}.")
+    if decision.alarm is not None and (shape := tuple(decision.alarm.shape)) != (n,):
+        raise BenchError(f"{subject} gave scores of shape {shape}. Give one for each image.")
+    return decision
+
+
+def _require_alike(one: Decision, other: Decision, subject: str) -> None:
+    """This catches a generator of the defense's own, which no global state shows."""
+    for first, second in ((one.logits, other.logits), (one.alarm, other.alarm)):
+        if first is not None and second is not None:
+            size = first.double().nan_to_num(0, 0, 0).abs().max()
+            if ((first.double() - second.double()).abs() > _ROUNDING * size).any():
+                raise BenchError(
+                    f"{subject} gave two answers for the same images. Keep nothing from one call "
+                    "to the next. To be random, use torch's global generator and override draws()."
+                )
+
+
+def _records(decision: Decision, subject: str, cases: Sequence[Case]) -> list[Record]:
     confidences, predictions = decision.logits.softmax(1).max(1)
     alarm = decision.alarm
     if confidences.isnan().any() or (alarm is not None and not alarm.isfinite().all()):
-        raise BenchError(f"Scoring with {label} gave NaN, which is no verdict. Check the model.")
-    alarms = [None] * len(images) if alarm is None else alarm.tolist()
-    leads = _leads(decision.logits, [case for case, _ in batch])
+        raise BenchError(f"{subject} gave NaN, which is no verdict. Check the model.")
+    alarms = [None] * len(cases) if alarm is None else alarm.tolist()
+    leads = _leads(decision.logits, cases)
     return [
         {"prediction": prediction, "confidence": confidence, "alarm": alarm, "leads": lead}
         for prediction, confidence, alarm, lead in zip(

@@ -15,8 +15,10 @@ from ..data.picture import Picture
 from ..errors import BenchError
 from ..interface.encoder import Encode, Encoder
 from ..models.device import true_float32
+from ..models.randomness import seeded_globally
 from ..models.tensors import to_floats
 from ..models.weights import pack, unpack
+from ..registry.blame import running
 from ..store.entry import Record
 
 _PIXELS_AT_ONCE = 4_000_000
@@ -28,10 +30,25 @@ class Encoded(NamedTuple):
     shortest_side: int
 
 
-def load_encoder(encoder: Encoder, device: torch.device) -> Encode:
-    # Building a network draws its initial weights from the caller's generator.
-    with torch.random.fork_rng([]):
-        return encoder.load(device)
+def load_encoder(label: str, encoder: Encoder, device: torch.device) -> Encode:
+    subject, widths = f"The encoder of {label}", set()
+    # Vectors from different runs are compared, so any random weights must be the same in each.
+    with running(subject), seeded_globally(0, device):
+        loaded = encoder.load(device)
+
+    def checked(images: torch.Tensor, *clean: torch.Tensor) -> torch.Tensor:
+        with running(subject):
+            vectors = torch.as_tensor(loaded(images, *clean))
+        n, shape = len(images), tuple(vectors.shape)
+        widths.add(vectors.numel() / n)
+        if (n > 1 and shape[:1] != (n,)) or not vectors.numel() or len(widths) > 1:
+            raise BenchError(
+                f"{subject} gave shape {shape} for {n} images. Give each image one number, or one "
+                "vector of a fixed length."
+            )
+        return vectors
+
+    return checked
 
 
 def encode(

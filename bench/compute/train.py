@@ -1,6 +1,7 @@
 """Runs one training to its end: a plugin's, a classifier's or a GAN's."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -10,8 +11,10 @@ from ..interface.base import Preparation
 from ..interface.context import TrainingContext as TrainingContext
 from ..models.classifier import load_classifier
 from ..models.device import Hardware
+from ..models.guard import Guard
 from ..models.loaded import Models
 from ..models.weights import Tensors, halved, pack as pack
+from ..registry.blame import running
 from ..store.entry import write_atomically
 from ..tasks.models import ClassifierSpec
 from ..training.adversarial import robust_accuracy, robust_config, train_robust
@@ -26,11 +29,18 @@ from ..training.judge import train_judge as train_judge
 def prepare(
     label: str, preparation: Preparation, context: TrainingContext, models: Models
 ) -> Tensors:
-    with models.seeded(0):
-        tensors = halved(dict(preparation.build(context)))
+    guard, subject = Guard.of(preparation), f"Training {label}"
+    with running(subject), models.seeded(0), models.guarded(guard):
+        built = preparation.build(context)
+        if guard.harm():
+            context.checkpoint.discard()
+        guard.require_no_harm(subject)
+    if not (isinstance(built, Mapping) and all(map(torch.is_tensor, built.values()))):
+        raise BenchError(f"{subject} must return a dict of tensors, not {built!r:.80}.")
+    tensors = halved(dict(built))
     if not all(torch.isfinite(tensor).all() for tensor in tensors.values()):
         context.checkpoint.discard()
-        raise BenchError(f"Training {label} diverged. Lower its learning rate.")
+        raise BenchError(f"{subject} diverged. Lower its learning rate.")
     return tensors
 
 

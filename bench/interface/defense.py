@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from ..errors import BenchError
 from .base import Plugin
 from .decision import Decision, Defended
 
@@ -31,7 +32,7 @@ class Defense(Plugin):
     def draws(self) -> int:
         """For a randomised defense, how many draws an adaptive attack averages over; otherwise 0.
 
-        A randomised defense draws from torch's global generator, which is seeded for each case.
+        A randomised defense draws from the global generators, which are seeded for each case.
         """
         return 0
 
@@ -52,14 +53,39 @@ class Transform(Defense):
         return images
 
     def defend(self, classifier: Defended, context: "Context") -> Defended:
-        return lambda images: classifier(self.transform(images, context))
+        return lambda images: classifier(_transformed(self, images, context))
 
     def stand_in(self, classifier: Defended, context: "Context") -> Defended:
         def defended(images: "Tensor") -> Decision:
             smooth = self.approximate(images, context)
-            return classifier(self.transform(images.detach(), context) + (smooth - smooth.detach()))
+            real = _transformed(self, images.detach(), context)
+            return classifier(real + (smooth - smooth.detach()))
 
         return defended
+
+
+def _transformed(defense: Transform, images: "Tensor", context: "Context") -> "Tensor":
+    changed, name = defense.transform(images, context), type(defense).__name__
+    is_batch = hasattr(changed, "detach") and changed.ndim == 4 and len(changed) == len(images)
+    if not (is_batch and changed.is_floating_point()):
+        found = (
+            f"{changed.dtype} of shape {tuple(changed.shape)}" if hasattr(changed, "shape") else ""
+        )
+        raise BenchError(
+            f"The defense {name} must return a float tensor of {len(images)} images, "
+            f"not {found or type(changed).__name__}."
+        )
+    # An adaptive attack may hand it images that are out of range already.
+    if _leaves_range(changed) and not _leaves_range(images):
+        low, high = map(float, changed.detach().aminmax())
+        raise BenchError(
+            f"The defense {name} gave pixels from {low:.3g} to {high:.3g}. Keep them in [0, 1]."
+        )
+    return changed
+
+
+def _leaves_range(images: "Tensor") -> bool:
+    return bool((images.detach() - 0.5).abs().max() > 0.501)
 
 
 class Detector(Defense):

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from ..errors import BenchError
+from ..registry.torch_settings import torch_settings_kept
 from ..tasks.models import ClassifierSpec, GanSpec, JudgeSpec, Outputs
 from ..tasks.networks import Ensemble, Network
 from ..tasks.schema import Task
@@ -20,9 +21,11 @@ from .ensemble import MeanOfLogits
 from .files import fetch
 from .gan import load_gan
 from .generators import load_diffusion
+from .guard import Guard
 from .judge import Judge
 from .meter import Meter, Metered
 from .other_gans import load_other_gan
+from .randomness import seeded_globally
 from .weights import unpack
 
 # Compiling takes minutes, which only a large generator wins back.
@@ -46,6 +49,7 @@ class Models:
         self.image_generators: list[torch.Generator] = []
         """One for each image of the batch that is being scored."""
         self._loaded: dict[Hashable, Any] = {}
+        self._guard = Guard(is_on=False)
 
     def classifier(self, model: Network, exact: bool) -> nn.Module:
         """Only timm's and torchvision's networks change their precision."""
@@ -83,19 +87,24 @@ class Models:
 
     @contextmanager
     def seeded(self, seed: int, by_image: Sequence[int] = ()) -> Iterator[None]:
-        """Run a plugin with gradients on and torch's global generators seeded, then restored."""
+        """Run a plugin with gradients on and the global generators seeded. All is then restored."""
         before = self.image_generators
         self.image_generators = [torch.Generator().manual_seed(each) for each in by_image]
-        accelerators = [self.device] if self.device.type == "cuda" else []
-        with torch.random.fork_rng(accelerators), torch.enable_grad():
-            torch.default_generator.manual_seed(seed)
-            for device in accelerators:
-                with torch.cuda.device(device):
-                    torch.cuda.manual_seed(seed)
+        with torch_settings_kept(), seeded_globally(seed, self.device), torch.enable_grad():
             try:
                 yield
             finally:
                 self.image_generators = before
+
+    @contextmanager
+    def guarded(self, guard: Guard) -> Iterator[None]:
+        """Puts each network that is asked for meanwhile in the guard's care."""
+        before, self._guard = self._guard, guard
+        try:
+            with guard.watching():
+                yield
+        finally:
+            self._guard = before
 
     def _hardware(self, exact: bool) -> Hardware:
         return Hardware(self.device, torch.float32) if exact else self.hardware
@@ -105,6 +114,7 @@ class Models:
             # Building a network draws its initial weights from the caller's generator.
             with torch.random.fork_rng([]):
                 self._loaded[key] = load()
+        self._guard.lend(self._loaded[key])
         model: Model = self._loaded[key]
         return model
 

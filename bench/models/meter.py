@@ -1,7 +1,9 @@
 """Counts the arithmetic of network passes, so that no attack has to."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
+from weakref import ref
 
 import torch
 from torch import Tensor, nn
@@ -23,8 +25,21 @@ _CPU_ATTENTION = {
 class Meter:
     def __init__(self) -> None:
         self.flops = 0
+        self.strays = 0
+        """How many passes are known to have gone round the meter."""
+        self.in_progress = 0
         self._per_image: dict[Hashable, int] = {}
         self._compiled: dict[Hashable, Any] = {}
+
+    def __deepcopy__(self, memo: object) -> "Meter":
+        """A copy of a network is charged to the same meter."""
+        return self
+
+    def __reduce__(self) -> tuple[type["Meter"], tuple[()]]:
+        return Meter, ()
+
+    def notice_pass(self, *_: object) -> None:
+        self.strays += not self.in_progress
 
     def run(
         self,
@@ -38,7 +53,12 @@ class Meter:
         It gets `settings` and then the batches. `compiled` runs it through torch.compile.
         """
         first, *others = batches
-        key = (network, settings, first.shape[1:])
+        # A weak reference lets go of the copies that an attack makes.
+        key = (
+            ref(network) if isinstance(network, nn.Module) else network,
+            settings,
+            first.shape[1:],
+        )
         if key not in self._per_image:
             counter = FlopCounterMode(display=False, custom_mapping=_CPU_ATTENTION)
             with torch.no_grad(), counter:
@@ -71,8 +91,19 @@ class Metered(nn.Module):
         self.training = False
 
     def forward(self, *batches: Tensor) -> Tensor:
-        output: Tensor = self.meter.run(self.network, *batches)
+        self.meter.in_progress += 1
+        try:
+            output: Tensor = self.meter.run(self.network, *batches)
+        finally:
+            self.meter.in_progress -= 1
         return output
+
+    @contextmanager
+    def noticing_strays(self) -> Iterator[None]:
+        """Tells the meter when the first layer, or a copy of it, is called past this wrapper."""
+        layers = (each for each in self.modules() if isinstance(each, nn.Conv2d | nn.Linear))
+        with next(layers, nn.Identity()).register_forward_pre_hook(self.meter.notice_pass):
+            yield
 
     def train(self, mode: bool = True) -> "Metered":
         """Stay in evaluation mode: some attack libraries end with a blanket `.train()`."""

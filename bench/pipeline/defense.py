@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from math import floor
+from typing import TYPE_CHECKING
 
 from .. import compute
 from ..errors import BenchError
@@ -14,6 +15,9 @@ from .keys import Trained, defended_key, weights_of
 from .machine import Machine
 from .plan import CaseSet, DefendedVictim
 from .verdicts import Scorer, verdicts
+
+if TYPE_CHECKING:
+    from ..compute.classify import DefendedNetwork
 
 CALIBRATION_CASES = 300
 
@@ -33,7 +37,7 @@ def defend(
     """Nothing is loaded or calibrated until the scorer is asked for its classifier."""
     task, chain = defended.task, defended.chain
 
-    def build(thresholds: Calibrations, for_attack: bool = False) -> Defended:
+    def build(thresholds: Calibrations, for_attack: bool = False) -> "DefendedNetwork":
         models = machine.models(task)
         defenses = [(step.plugin.plugin(), weights_of(step, trained)) for step in defended.defenses]
         network = defended.victim.network

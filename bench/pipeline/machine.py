@@ -55,9 +55,9 @@ class Machine:
         """Loads an image metric's network once. A download that fails is not tried again."""
         key = encoder_key(metric)
         if key not in self._encoders:
-            device = self.hardware().device
+            device, own = self.hardware().device, metric.plugin().encoder()
             try:
-                self._encoders[key] = compute.encode.load_encoder(metric.plugin().encoder(), device)
+                self._encoders[key] = compute.encode.load_encoder(metric.label, own, device)
             except BenchError as error:
                 self._encoders[key] = error
         if isinstance(encoder := self._encoders[key], BenchError):

@@ -19,6 +19,8 @@ _BROKEN_RULES = {
     "margin": "it was not seen to stop at the margin, as the ranked attacks do with bench.Stopping",
     "budget": "it was not seen to spend its whole budget, as the ranked attacks do",
 }
+# Fewer repeats than this share may be chance, as when two images turn black.
+_NOTABLE_REPEATS = 0.05
 
 
 @dataclass
@@ -37,10 +39,27 @@ class Images:
     def missing(self) -> list[Case]:
         return [c for c in self.cases if c not in self.entries and c.index not in self.errors]
 
+    def failures(self) -> list[str]:
+        """Each distinct error once, after the cases that it ended."""
+        cases: dict[str, list[int]] = {}
+        for case, reason in sorted(self.errors.items()):
+            cases.setdefault(reason, []).append(case)
+        return [
+            f"case {first}{f' and {len(others)} more' * bool(others)}: {reason}"
+            for reason, (first, *others) in cases.items()
+        ]
+
     def breaks(self, effort: Effort) -> bool:
         """Whether any image was made under another rule, or elsewhere under an unknown one."""
         followed = {entry.record.get("effort", effort) for entry in self.entries.values()}
         return not self.terms.metered or bool(followed - {effort})
+
+    def repeats(self) -> int:
+        """How many cases got the very image of another case, whose clean image differs."""
+        starts: dict[str, set[str]] = {}
+        for case, entry in self.entries.items():
+            starts.setdefault(entry.record["pixels"], set()).add(case.clean.checksum)
+        return sum(len(cleans) - 1 for cleans in starts.values())
 
     def time(self) -> list[dict[str, object]]:
         """The mean seconds a case took when it was computed, for each hardware that was used."""
@@ -80,6 +99,8 @@ class Row:
             return self.images.terms.doubt
         if self.images.terms.own_cases:
             return "its images are not this run's cases"
+        if (repeats := self.images.repeats()) > _NOTABLE_REPEATS * len(self.outcomes):
+            return f"{repeats} of its {len(self.outcomes)} cases repeat another case's image"
         if self.effort and self.images.breaks(self.effort):
             return _BROKEN_RULES[self.effort]
         return None
@@ -112,9 +133,9 @@ class Results:
 
     def crashes(self) -> list[str]:
         messages = (
-            f"{row.attack} against {row.made_against or row.victim}, case {case}: {reason}"
+            f"{row.attack} against {row.made_against or row.victim}, {failure}"
             for row in self.rows
-            for case, reason in sorted(row.images.errors.items())
+            for failure in row.images.failures()
         )
         return list(dict.fromkeys(messages))
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from .. import compute
 from ..data.picture import pixels_id
-from ..interface.decision import Defended
 from ..keys import key_of
 from ..records import NONE_OF_THESE, Outcome, is_correct
 from ..store.entry import Entry, Record
@@ -18,6 +18,9 @@ from .machine import Machine
 from .plan import Model
 from .results import Images
 
+if TYPE_CHECKING:
+    from ..compute.classify import DefendedNetwork
+
 _VERSION = 1
 
 
@@ -28,7 +31,7 @@ class Scorer:
     label: str
     key: str
     task: Task
-    load: Callable[[], Defended]
+    load: Callable[[], "DefendedNetwork"]
     """Builds the classifier. It is called only if a verdict is missing from the cache."""
     randomised: bool = False
     batched: bool = True
@@ -37,7 +40,7 @@ class Scorer:
 
 
 def judge_scorer(judge: Model, task: Task, machine: Machine) -> Scorer:
-    def load() -> Defended:
+    def load() -> "DefendedNetwork":
         return compute.classify.defend(judge.network, [], {}, machine.models(task))
 
     return Scorer(judge.label, judge.key, task, load)
@@ -86,7 +89,8 @@ def outcomes(
     with_leads: bool,
 ) -> list[Outcome]:
     """Joins each case's verdicts. `unattacked` is what the same victim said of its control."""
-    joined = []
+    joined, counted = [], images.terms.metered
+    counted &= all(entry.record["flops"] is not None for entry in images.entries.values())
     for (case, entry), said, *labels in zip(images.entries.items(), victim, *judges, strict=True):
         made, clean = entry.record, unattacked.get(case)
         joined.append(
@@ -98,7 +102,7 @@ def outcomes(
                 said["confidence"],
                 said["alarm"],
                 tuple(labels),
-                made["flops"] if images.terms.metered else None,
+                made["flops"] if counted else None,
                 made["notes"],
                 made["forfeited"],
                 clean_correct=is_correct(clean["prediction"], clean["alarm"], case.source)

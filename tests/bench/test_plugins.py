@@ -150,6 +150,7 @@ FAULTS = {
         ATTACK,
         "next(context.victim.parameters()).mul_(0.9)\nreturn cases.clean",
     ),
+    "different images": (ATTACK, "return torch.zeros_like(cases.clean)"),
     "targeted and untargeted": (ATTACK, "cases.target.sum()\nreturn cases.clean"),
     "declares any randomness": (DEFENSE, "return torch.rand_like(images)"),
     "leaves its input": (DEFENSE, "return images.mul_(0.5)"),
