@@ -10,6 +10,7 @@ from ..store.store import Store
 from .board import Board
 from .human import human_tables
 from .merge import merge
+from .origins import Origins
 from .publish import as_markdown, publish, stale_files
 from .ratings import import_answers
 from .standings import Standings
@@ -30,8 +31,16 @@ def regenerate(
 
 
 def check(board: Board) -> list[str]:
-    stale = stale_files(_standings(board))
-    return [f"{relpath(file)} is stale. Run `bench leaderboard`." for file in stale]
+    standings, origins = _standings(board), Origins(board)
+    changed = (each for result in standings.results.values() for each in origins.changes(result))
+    return [
+        *(f"{relpath(file)} is stale. Run `bench leaderboard`." for file in stale_files(standings)),
+        *(
+            f"{board.folder.name}'s results were made before {each} changed. "
+            "Run `bench leaderboard --run`."
+            for each in dict.fromkeys(changed)
+        ),
+    ]
 
 
 def add_ratings(board: Board, files: Sequence[Path], replace: bool) -> str:

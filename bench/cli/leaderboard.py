@@ -18,7 +18,7 @@ from . import options
 @click.command()
 @click.argument("names", nargs=-1, metavar="[BOARD]...")
 @click.option("--run", is_flag=True, help="First compute what is missing or out of date.")
-@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if a table is stale.")
+@click.option("--check", is_flag=True, help="Write nothing; exit 1 if a table or result is stale.")
 @click.option(
     "--merge",
     "others",
