@@ -2,19 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 N ?= 16
 
-# The tests open pages, compile tables and start a one-node cluster.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# Some tests open pages, compile tables and start a one-node cluster.
 PROGRAMS := chromium pdflatex pdftotext sbatch munged
 PACKAGES := chromium texlive-latex-recommended poppler-utils slurm-wlm munge
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: run test lint speed programs
+.PHONY: run test test-programs lint speed programs
 
 run: .venv/installed
 	$(BIN)/bench run --attack semdiff --defense jpeg
 
-test: lint programs
+test: lint
 	$(BIN)/bench leaderboard --check
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(PYTEST) -m "not programs"
+
+test-programs: .venv/installed-for-tests programs
+	$(PYTEST) -m programs
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -1,4 +1,6 @@
-from .api import run as run
+from .api.board import Leaderboard as Leaderboard, leaderboard as leaderboard
+from .api.measuring import audit as audit, score as score
+from .api.running import run as run
 from .data.images import read_image as read_image
 from .data.listing import Listed as Listed, read_listing as read_listing
 from .errors import (

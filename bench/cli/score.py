@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from ..pipeline.machine import Machine
-from ..pipeline.results import require_figures
 from ..pipeline.score import score as score_folder
 from ..store.store import Store
 from ..tables.score import score_sheet
@@ -46,8 +45,6 @@ def score(
     """
     with redirect_stdout(sys.stderr):
         machine = Machine(device, requested_batch_size=batch_size)
-        # The shell leaves a ~ in a quoted pattern as it is.
-        folder, reference = folder.expanduser(), reference and reference.expanduser()
-        scores = score_folder(folder, metric or ("kid", "fid"), reference, Store(cache), machine)
+        scores = score_folder(folder, metric, reference, Store(cache), machine)
     click.echo(FORMATS[format_](score_sheet(scores)))
-    require_figures([scores.figures], [chosen.label for chosen in scores.metrics if chosen.by_name])
+    scores.require_named_metrics()

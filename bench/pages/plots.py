@@ -40,6 +40,12 @@ def plots(standings: Standings, tables: Sequence[Grid]) -> list[Plot]:
         ]
 
 
+def figures(standings: Standings, tables: Sequence[Grid]) -> list[tuple[str, str, Figure]]:
+    """Each plot's name, title and figure."""
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        return list(_figures(standings, tables))
+
+
 def _figures(standings: Standings, tables: Sequence[Grid]) -> Iterator[tuple[str, str, Figure]]:
     for table in tables:
         if table.name.startswith(("defenses", "transfer")):

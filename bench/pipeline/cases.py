@@ -158,6 +158,8 @@ def _from_files(
         index, source, target = len(found), image.required_label, image.target
         if not files.targets_listed:
             target = target_for(task, cases.stream, index, source)
-        origin = Origin(content=key_of(clean.checksum, mask and mask.checksum))
+        origin = Origin(
+            content=key_of(clean.checksum, mask and mask.checksum), file=str(image.file)
+        )
         found.append(Case(cases.stream, index, source, target, clean, mask, origin))
     return found

@@ -13,6 +13,7 @@ from ..records import Estimate, Unavailable
 from ..store.store import Store
 from .machine import Machine
 from .metrics import FILES, Measurer
+from .results import require_figures
 from .twins import look_like_their_clean_ones
 
 
@@ -23,11 +24,16 @@ class Scores:
     metrics: Sequence[Choice]
     figures: dict[str, Estimate | Unavailable]
 
+    def require_named_metrics(self) -> None:
+        require_figures([self.figures], [each.label for each in self.metrics if each.by_name])
+
 
 def score(
     folder: Path, wanted: Sequence[str], reference: Path | None, store: Store, machine: Machine
 ) -> Scores:
-    catalog = Catalog(None, store)
+    # The shell leaves a ~ in a quoted pattern as it is.
+    folder, reference = folder.expanduser(), reference and reference.expanduser()
+    catalog, wanted = Catalog(None, store), wanted or ("kid", "fid")
     chosen = [metric for spec in wanted for metric in _image_metrics(spec, catalog)]
     metrics = distinct(_against(metric, reference, catalog) for metric in chosen)
     named, measurer = named_pictures(folder, store), Measurer(None, store, machine)

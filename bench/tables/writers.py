@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import chain
+from typing import Any
 
 from ..escaping import beyond_pdflatex, csv_text, for_latex, for_markdown
 from ..progress import notify
@@ -79,6 +80,14 @@ def _warn_once(character: str) -> None:
 
 
 def csv(grid: Grid) -> str:
+    def short(value: object) -> object:
+        return float(f"{value:.6g}") if isinstance(value, float) else value
+
+    return csv_text(map(short, row) for row in records(grid))
+
+
+def records(grid: Grid) -> list[list[Any]]:
+    """A header and then the rows, with each figure as its value, interval, n and mark."""
     header: list[str] = [*grid.labels]
     for column in grid.columns:
         name = _grouped(column, column.name)
@@ -86,15 +95,14 @@ def csv(grid: Grid) -> str:
             [*flat_figure(name, None, " "), f"{name} mark"] if column.number_format else [name]
         )
     rows = (chain(line.labels, *map(_csv_parts, line.cells, grid.columns)) for line in grid.lines)
-    return csv_text([header, *rows])
+    return [header, *map(list, rows)]
 
 
 def _csv_parts(cell: GridCell, column: Column) -> list[object]:
     if not column.number_format:
         return [cell.value]
-    *bounds, n = flat_figure("", cell.figure, " ").values()
     mark = cell.mark if isinstance(cell.figure, Estimate) else cell.value
-    return [*(v if v is None else float(f"{v:.6g}") for v in bounds), n, mark]
+    return [*flat_figure("", cell.figure, " ").values(), mark]
 
 
 def _grouped(column: Column, name: str) -> str:

@@ -22,6 +22,8 @@ class Origin:
     """For a sample, how many candidates were turned down before it."""
     content: str = ""
     """For a file, a hash of the image and its mask."""
+    file: str | None = field(default=None, compare=False)
+    """For a file, where it lies. It is for people, and enters no key."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,14 @@ def test_a_plan_and_its_stock_leave_only_descriptions_in_the_cache(task_file, ca
     request = Request.checked(
         unset
         | {"attack": "semdiff", "defense": "srnet", "metric": (), "victim": (), "task": task_file}
-        | {"seed": 0, "adaptive": True, "transfer": False, "slurm": False, "sbatch": None}
+        | {
+            "seed": 0,
+            "adaptive": True,
+            "transfer": False,
+            "transfer_to": (),
+            "slurm": False,
+            "sbatch": None,
+        }
         | {"device": "cpu", "precision": "float32"}
     )
     plan = plan_run(request, Store())

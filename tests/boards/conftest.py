@@ -12,12 +12,12 @@ WIDTHS = {"laptop": {"width": 1280, "height": 720}, "phone": {"width": 375, "hei
 
 @pytest.fixture(scope="module")
 def browser():
-    assert shutil.which("chromium"), "Install Chromium: see the README."
+    assert shutil.which("chromium"), "Chromium is missing. Run `make test-programs`."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
-@pytest.fixture(params=WIDTHS)
+@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.programs) for name in WIDTHS])
 def visit(browser, request):
     """Opens a file in a new tab, which must not throw, show a dialog or fetch anything."""
     window, problems = browser.new_context(viewport=WIDTHS[request.param]), []

@@ -66,6 +66,7 @@ def test_a_page_replaces_only_its_own_kind(cli, board, tmp_path):
     assert [cli("rate", board).exit_code for _ in range(2)] == [0, 0]
 
 
+@pytest.mark.programs
 def test_symbols_compile_and_any_other_character_is_named(cli, tmp_path):
     latin = "".join(c for c in map(chr, range(0xA1, 0x2200)) if not escaping.beyond_pdflatex(c))
     (tmp_path / "all.tex").write_text(

@@ -144,6 +144,7 @@ def test_mistakes_in_a_board_are_named(cli, tmp_path, line, message):
     assert message in cli("leaderboard", board).stderr
 
 
+@pytest.mark.programs
 def test_names_stay_text_and_the_latex_compiles(cli, tmp_path):
     renamed = f"title = {json.dumps(NAMES[0])}\nnames.v = {json.dumps(NAMES[5])}"
     board = save_board(tmp_path / "b", dict.fromkeys(NAMES, 0.5), NAMES[:5], extra=renamed)
@@ -163,6 +164,7 @@ def test_names_stay_text_and_the_latex_compiles(cli, tmp_path):
         assert name in text
 
 
+@pytest.mark.programs
 def test_the_latex_of_a_run_compiles(cli, task_file, tmp_path):
     table = cli("run", "--task", task_file, "--attack=fgsm", "--defense=jpeg", "--format=latex")
     (tmp_path / "run.tex").write_text(table.stdout)

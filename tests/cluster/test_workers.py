@@ -84,6 +84,7 @@ def test_two_devices_share_the_cases_and_survive_the_loss_of_one(shell, logged):
     assert (row["n"], row["errors"]) == (8, [])
 
 
+@pytest.mark.programs
 def test_slurm_runs_each_case_once_through_a_kill_and_a_requeue(shell, logged, slurm, tmp_path):
     def submit(n, workers, **environment):
         options = ("--slurm", "--device=cpu", "--sbatch=time=10", f"--workers={workers}")

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
-from .cluster import dispatch
-from .interface.attack import Attack
-from .interface.defense import Defense
-from .interface.metric import AnyMetric
-from .pipeline.request import Request
-from .plugins.choice import Keyed
-from .tables.frame import IncompleteRunError, Table
-from .tasks.networks import Ensemble
+from ..cluster import dispatch
+from ..interface.attack import Attack
+from ..interface.defense import Defense
+from ..interface.metric import AnyMetric
+from ..pipeline.request import Request
+from ..plugins.choice import Keyed
+from ..tables.frame import IncompleteRunError, Table
+from ..tasks.networks import Ensemble
 
 if TYPE_CHECKING:
     from torch import nn
