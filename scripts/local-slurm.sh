@@ -17,6 +17,7 @@ fi
 
 port=$((20000 + RANDOM % 10000))
 cat >"$SLURM_CONF" <<EOF
+MaxArraySize=20
 ClusterName=local
 SlurmctldHost=$(hostname -s)(127.0.0.1)
 SlurmctldPort=$port

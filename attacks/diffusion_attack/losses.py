@@ -30,7 +30,9 @@ class StyleLosses:
         self._content = self._features(content)[0]
         style_maps = self._features(style)[1:]
         self._grams = [gram(maps).expand(len(content), -1, -1) for maps in style_maps]
-        self._masks = [F.interpolate(mask.float(), m.shape[-2:], mode="area") for m in style_maps]
+        # On the CPU, since Apple's GPUs pool only by whole factors.
+        shrunk = (F.adaptive_avg_pool2d(mask.float().cpu(), m.shape[-1]) for m in style_maps)
+        self._masks = [each.to(mask.device) for each in shrunk]
 
     def __call__(self, images: Tensor, rows: list[int]) -> tuple[Tensor, Tensor]:
         """The content loss and the style loss of the given rows' images."""

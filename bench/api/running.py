@@ -41,7 +41,7 @@ def run(
     compile: bool | None = None,
     slurm: bool = False,
     workers: int | None = None,
-    sbatch: Mapping[str, str | int] | None = None,
+    sbatch: Mapping[str, str | int | bool] | None = None,
 ) -> Table:
     """Run as `bench run` does, and return the table. A live object may stand in for any name.
 

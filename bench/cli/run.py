@@ -19,6 +19,11 @@ from ..tables.sheet import FORMATS, Sheet
 from . import options
 
 
+def _sbatch_option(text: str) -> tuple[str, str | bool]:
+    name, has_value, value = text.lstrip("-").partition("=")
+    return name, value if has_value else True
+
+
 @click.command()
 @click.option(
     "--attack", multiple=True, metavar=options.SPEC, help="Compared with the clean control."
@@ -59,9 +64,9 @@ from . import options
 @click.option(
     "--sbatch",
     multiple=True,
-    metavar="OPTION=VALUE",
-    callback=lambda _, __, given: dict(each.lstrip("-").partition("=")[::2] for each in given),
-    help="With --slurm: a long option of sbatch, such as partition=gpu. Repeat it.",
+    metavar="OPTION[=VALUE]",
+    callback=lambda _, __, given: dict(map(_sbatch_option, given)),
+    help="With --slurm: a long option of sbatch, such as partition=gpu. mem=none drops a default.",
 )
 @click.option("--dry-run", is_flag=True, help="Say what is cached and missing, and the time.")
 @options.cache

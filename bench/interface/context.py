@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import BenchError
+from ..models.device import true_float32
 from ..models.diffusion import Diffusion
 from ..models.gan import GAN_LATENT
 from ..models.loaded import Models
@@ -151,6 +152,7 @@ class Context:
         return self.adaptive.stand_in(images) if self.adaptive else Decision(network(images))
 
     @torch.no_grad()
+    @true_float32()
     def decide(self, images: Tensor) -> Decision:
         """What the real victim, behind any defense adapted to, says of the images as stored."""
         self._require("victim")

@@ -3,14 +3,16 @@
 import ctypes
 import os
 import platform
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..errors import BenchError, unknown
+from . import gpu
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -41,7 +43,9 @@ class Hardware:
         """How many cases to attack at once. On a CPU, more take memory and gain no speed."""
         if self.device.type != "cuda":
             return 8 if side <= 128 or self.device.type == "mps" else 2
-        fits = torch.cuda.mem_get_info(self.device)[0] // (_GPU_BYTES_PER_PIXEL * side**2)
+        # The driver counts as taken what torch has freed and keeps for reuse.
+        kept = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+        fits = (torch.cuda.mem_get_info(self.device)[0] + kept) // (_GPU_BYTES_PER_PIXEL * side**2)
         return 1 << min(max(fits, 1), 128).bit_length() - 1
 
     def autocast(self) -> torch.autocast:
@@ -59,10 +63,20 @@ class Hardware:
         }
 
 
-def true_float32() -> AbstractContextManager[None]:
-    """By default, a GPU rounds float32 convolutions to TF32, and its scores differ from a CPU's."""
-    flags: AbstractContextManager[None] = torch.backends.cudnn.flags(True, allow_tf32=False)
-    return flags
+@contextmanager
+def true_float32() -> Iterator[None]:
+    """A GPU rounds float32 convolutions to TF32 by default, and a user may have asked for more."""
+    backends: Any = torch.backends
+    cudnn, onednn = backends.cudnn, backends.mkldnn
+    kinds = (cudnn.conv, cudnn.rnn, backends.cuda.matmul, onednn.conv, onednn.matmul)
+    rounding = [(k, k.fp32_precision) for k in kinds if k.fp32_precision not in ("none", "ieee")]
+    for kind, _ in rounding:
+        kind.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        for kind, before in rounding:
+            kind.fp32_precision = before
 
 
 def keep_freed_memory() -> None:
@@ -91,16 +105,20 @@ def with_unit_gradients(network: Callable[[Tensor], Tensor], batch: Tensor) -> T
 
 
 def _best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
+    if torch.cuda.is_available() or gpu.is_present():
+        return _named_device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
 def _named_device(name: str) -> torch.device:
+    if name.startswith("cuda") and gpu.is_present() and not torch.cuda.is_available():
+        gpu.require_usable("cuda")
     usable = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
     usable += ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
     if name not in usable:
         raise BenchError(f"This machine has no device {name!r}. Choose from: {', '.join(usable)}.")
+    if name.startswith("cuda"):
+        gpu.require_usable(name)
     return torch.device(name)
 
 

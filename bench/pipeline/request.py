@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, StrictBool, model_validator
 
 from ..errors import BenchError, blaming
 from ..plugins.choice import Chain, Choice, Labelled, distinct
@@ -51,7 +51,7 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     compile: bool | None
     slurm: bool
     workers: int | None = Field(ge=1, le=1000)
-    sbatch: dict[Annotated[str, Field(pattern=r"^[a-z][a-z-]*$")], _OneLine]
+    sbatch: dict[Annotated[str, Field(pattern=r"^[a-z][a-z-]*$")], StrictBool | _OneLine]
 
     @model_validator(mode="after")
     def _has_a_cluster_for_its_workers(self) -> Self:

@@ -4,9 +4,11 @@ import os
 import signal
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from bench.cluster.slurm import sbatch_options
 from tests.bench.test_processes import wait_for
 
 SCRIPT = Path(__file__).parent.parent.parent / "scripts" / "local-slurm.sh"
@@ -88,7 +90,10 @@ def test_two_devices_share_the_cases_and_survive_the_loss_of_one(shell, logged):
 def test_slurm_runs_each_case_once_through_a_kill_and_a_requeue(shell, logged, slurm, tmp_path):
     def submit(n, workers, **environment):
         options = ("--slurm", "--device=cpu", "--sbatch=time=10", f"--workers={workers}")
+        options += ("--sbatch=mem=none", "--sbatch=requeue")
         return shell.start("--attack=logging", f"-n{n}", *options, **environment)
+
+    assert "hold at most 20" in submit(8, 21).communicate()[1]
 
     process = submit(8, 2, STALL="4 5")
     os.kill(killed := stalled(shell, process, 5), signal.SIGKILL)
@@ -109,6 +114,21 @@ def test_slurm_runs_each_case_once_through_a_kill_and_a_requeue(shell, logged, s
     for metric in ("asr", "valid_asr", "kid"):
         expected = alone["logging", "none"]["metrics"][metric]
         assert resumed["metrics"][metric] == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("given", "changes"),
+    [
+        ({"mem": "none", "exclusive": True}, {"mem": None, "exclusive": True}),
+        ({"mem-per-cpu": "4G"}, {"mem": None, "mem-per-cpu": "4G"}),
+        ({"gpus": "a100:1", "time": False}, {"gres": None, "gpus": "a100:1", "time": None}),
+        ({"export": "none"}, {"export": "none"}),
+    ],
+)
+def test_a_default_of_sbatch_can_be_dropped(given, changes):
+    usual = {"time": "4:00:00", "cpus-per-task": "4", "mem": "32G", "gres": "gpu:1"}
+    options = sbatch_options(SimpleNamespace(sbatch=given, device="auto"))
+    assert options == {name: value for name, value in (usual | changes).items() if value}
 
 
 @pytest.mark.parametrize(
