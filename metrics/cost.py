@@ -16,4 +16,4 @@ class Cost(Metric):
 
     def measure(self, outcomes: Sequence[Outcome]) -> Estimate | Unavailable:
         counted = [outcome.flops / 1e9 for outcome in outcomes if outcome.flops is not None]
-        return mean(counted) if counted else Unavailable("the images were made elsewhere")
+        return mean(counted) if counted else Unavailable("its passes could not be counted")

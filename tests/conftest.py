@@ -118,14 +118,17 @@ class Shell:
         lines = [f"{name} = {target}" for name, target in attacks.items()]
         (info / "entry_points.txt").write_text("\n".join(["[bench.attacks]", *lines]))
 
-    def start(self, *arguments, **environment):
-        return subprocess.Popen(
+    def start(self, *arguments, typed="", **environment):
+        process = subprocess.Popen(
             [*self.command, *map(str, arguments)],
             env=self.environment | environment,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
         )
+        print(typed, file=process.stdin, flush=True)
+        return process
 
     def rows(self, process):
         """The rows of a started run that must succeed, by attack and defense."""

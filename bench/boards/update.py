@@ -22,6 +22,7 @@ from ..tasks.load import load_task
 from .audits import AUDITED_CASES, read_audit, write_audit
 from .board import Board, Entrant, Place
 from .merge import combined
+from .origins import Origins
 from .pictures import write_result
 from .protocol import attack_protocol, defense_protocol, shared_protocol
 from .record import record
@@ -61,7 +62,7 @@ def _run(
     board: Board, plan: Plan, due: dict[Entrant, Due], store: Store, machine: Machine
 ) -> list[str]:
     stock, stored, problems = get_ready(plan, store, machine), stored_results(board), []
-    finished = run_jobs(plan, stock, store, machine)
+    finished, origins = run_jobs(plan, stock, store, machine), Origins(board)
     for entrant, each in due.items():
         notify(f"Running {entrant}: {each.why}.")
         rows = next(finished)
@@ -71,8 +72,12 @@ def _run(
         result = record(entrant, each.protocol, each.job, rows, plan.metrics, stock.trained)
         entries = list(rows[0].images.entries.values())[: board.gallery]
         result = result.model_copy(update={"pictures": [e.record["pixels"] for e in entries]})
-        old = stored.get(entrant)
-        if old and old.pixels == result.pixels and not differences(old.protocol, each.protocol):
+        result, old = origins.noted_in(result, each.job, stock.trained, store), stored.get(entrant)
+        if (
+            old
+            and old.pixels == result.pixels
+            and not (differences(old.protocol, each.protocol) or origins.changes(old, True))
+        ):
             # Cells that the board no longer lists cost time too.
             result = combined(result, old.model_copy(update={"pictures": []}))
         write_result(board.folder, result, [read_image(e.payload()) for e in entries])
@@ -100,7 +105,7 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
     shared = shared_protocol(board, planner, key_of(cases.key, ids), metrics)
 
     due, waiting = dict[Entrant, Due](), list(board.grid.items())
-    controls: set[str] = set()
+    controls, origins = set[str](), Origins(board)
     for entrant, places in waiting:
         scored_by, protocol = [defended[place] for place in places], dict(shared)
         for each in scored_by:
@@ -123,7 +128,10 @@ def plan_board(board: Board, planner: Planner, machine: Machine) -> tuple[Plan, 
         job = planner.job(attack, cases, victims[entrant.victim], scored_by, against)
         protocol |= attack_protocol(job.images.attack)
         protocol |= {"adaptive": ADAPTIVE_VERSION} if against else {}
-        if why := _why_due(stored.get(entrant), protocol, places, metrics, board):
+        why = _why_due(stored.get(entrant), protocol, places, metrics, board)
+        if not why and (changed := origins.changes(stored[entrant], absent_too=True)):
+            why = f"{changed[0]} has changed"
+        if why:
             due[entrant] = Due(why, job, protocol)
         control = Entrant((job.control or job.images).attack.plugin.label, entrant.victim)
         controls |= {control.attack} if job.control else set()

@@ -16,6 +16,7 @@ from ..store.entry import Record
 from ..store.ledger import look_up
 from ..store.store import Store
 from ..tasks.schema import Task
+from .figures import measured, summarised
 from .keys import encoder_key
 from .machine import Machine
 from .results import Images
@@ -48,7 +49,7 @@ class Measurer:
             if not outcomes:
                 return Unavailable("no case finished")
             if not metric.description.encoder:
-                return self._remember(metric, name, lambda: metric.plugin().measure(outcomes))
+                return self._remember(metric, name, lambda: measured(metric, outcomes))
             if (every_attempt := metric.description.of_images) and sibling:
                 return sibling[metric.label]
             pictures = [
@@ -137,12 +138,13 @@ class Measurer:
             twins = twins_among(others, pictures, self.store)
         elif against_clean:
             reference = self.vectors(metric, cleans, scope, clean=True).vectors
-        figure: Figure = plugin.summarise_twins(vectors[finite], reference, twins)
+        figure = summarised(metric, vectors[finite], reference, twins)
         if isinstance(figure, Unavailable):
             return figure
         if plugin.biased and plugin.images == "successes" and cleans:
             control = self.vectors(metric, cleans, scope, clean=True).vectors
-            figure = replace(figure, control=plugin.summarise(control, reference).value)
+            of_control = summarised(metric, control, reference)
+            figure = replace(figure, control=getattr(of_control, "value", None))
         return replace(figure, note="; ".join(filter(None, [*notes, figure.note])) or None)
 
 

@@ -44,12 +44,13 @@ def die_after(writes, seconds):
 
 unbroken, dice, stored = run("unbroken"), random.Random(0), {}
 (folder / "finished").unlink()
+partials = set()
 writes = len(list(folder.glob("unbroken/**/*.entry")))
 for kill in range(KILLS):
     now = {file: file.read_bytes() for file in folder.glob("cache/**/*.entry")}
     assert stored.items() <= now.items(), "an entry was lost or changed"
     assert not upkeep.damaged_entries(Store(folder / "cache"))
-    stored = now
+    stored, partials = now, partials | {*folder.glob("cache/**/.*.partial")}
     # Spread over the whole run, so that the last kills fall among the verdicts and metrics.
     due = (writes - 12) * (kill + dice.random()) / KILLS
     point = (max(round(due) - len(now), 1), dice.choice([0, dice.uniform(0, 0.005)]))
@@ -62,7 +63,8 @@ for kill in range(KILLS):
 resumed = run("cache")
 finished = (folder / "finished").read_text().split()
 assert len(set(finished)) == len(finished) > CASES / 2, "a finished case was generated again"
-assert list(folder.glob("cache/**/.*.partial")), "no kill fell inside a write"
+assert partials, "no kill fell inside a write"
+assert not list(folder.glob("cache/**/.*.partial")), "a killed run's partial file was left"
 attack = resumed.attack.iloc[-1]
 assert (abs(resumed.images(attack).astype(int) - unbroken.images(attack)) > 1).mean() < 0.002
 assert list(resumed.n) == [CASES] * 4

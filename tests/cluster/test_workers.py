@@ -88,14 +88,15 @@ def test_two_devices_share_the_cases_and_survive_the_loss_of_one(shell, logged):
 
 @pytest.mark.programs
 def test_slurm_runs_each_case_once_through_a_kill_and_a_requeue(shell, logged, slurm, tmp_path):
-    def submit(n, workers, **environment):
+    shell.environment["STALL"] = "4 5"
+
+    def submit(n, workers):
         options = ("--slurm", "--device=cpu", "--sbatch=time=10", f"--workers={workers}")
         options += ("--sbatch=mem=none", "--sbatch=requeue")
-        return shell.start("--attack=logging", f"-n{n}", *options, **environment)
+        return shell.start("--attack=logging", f"-n{n}", *options)
 
     assert "hold at most 20" in submit(8, 21).communicate()[1]
-
-    process = submit(8, 2, STALL="4 5")
+    process = submit(8, 2)
     os.kill(killed := stalled(shell, process, 5), signal.SIGKILL)
     # This is the signal that Slurm sends before a job's time is up.
     os.kill(requeued := stalled(shell, process, 4), signal.SIGUSR2)
