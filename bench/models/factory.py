@@ -24,4 +24,7 @@ def from_factory(factory: str, weights: Path | None = None) -> nn.Module:
         raise BenchError(f"{factory} must return a torch.nn.Module, not {network!r:.80}.")
     if weights:
         load_state(network, read_state(weights), weights)
-    return network.cpu().eval().requires_grad_(False)
+    # A traced module has no requires_grad_.
+    for parameter in network.parameters():
+        parameter.requires_grad = False
+    return network.cpu().eval()

@@ -42,8 +42,12 @@ def _pins(model: ModelSpec, store: Store) -> dict[str, str]:
             # Only the built network shows which weights such a factory reads.
             built = compute.load.live.weight_digests(compute.load.factory.from_factory(factory))
         return {"factory": key_of(point.value, code, built)}
-    if isinstance(model, ClassifierSpec) and (name := model.torchvision) and "." not in name:
-        return {"torchvision": f"{name}.{compute.load.files.torchvision_weights(name).name}"}
+    if isinstance(model, ClassifierSpec) and (name := model.torchvision):
+        if "." not in name:
+            name += f".{compute.load.files.torchvision_weights(name).name}"
+        # Results under the bare name are of these networks without their input transform.
+        transformed = model.weights and name.startswith(("inception_v3.", "googlenet."))
+        return {"torchvision": f"{name}, transformed" if transformed else name}
     if isinstance(model, Pretrained) and not model.revision:
         untagged = model.untagged_timm_name
         if repository := compute.load.files.repository_of(model) if untagged else model.repository:

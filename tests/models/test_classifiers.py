@@ -270,3 +270,11 @@ def test_live_modules_as_people_have_them(run):
         run(victim=Answering(lambda x: (x, x)))
     with pytest.raises(BenchError, match=r"Cannot copy .*file\.py:function"):
         run(victim=Answering(threading.Lock()))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_factory_may_trace_its_network(run, tmp_path):
+    traced = "def traced():\n    return torch.jit.trace(Net(), torch.zeros(1, 3, 16, 16))"
+    (tmp_path / "nets.py").write_text(FACTORY.replace("len(x)", "x.shape[0]") + traced)
+    plain, traced = (run("fgsm", victim=f"{tmp_path}/nets.py:{f}") for f in ("plain", "traced"))
+    np.testing.assert_array_equal(traced.images("fgsm"), plain.images("fgsm"))
