@@ -32,6 +32,7 @@ from .inputs import (
     path_of,
 )
 from .libraries import is_installed, is_library
+from .relay import Relay
 from .replay import replay
 
 UNSTEADY = "read in two states"
@@ -69,10 +70,13 @@ class Watch:
         self._starters: WeakKeyDictionary[threading.Thread, list[_Reader]] = WeakKeyDictionary()
         self._known_path: set[str] = set()
         self._hooks: hooks.Hooks | None = None
+        self._relay: Relay | None = None
 
     def begin_run(self, surroundings: Surroundings) -> None:
         """If anything that outside code has read has changed, that code will be imported anew."""
         self.surroundings, self._known_path = surroundings, set(sys.path)
+        if self._relay and not self._relay.is_ours:
+            self._relay = Relay()
         seen = {item for reader in self._readers.values() for item in reader.inputs.items()}
         invalidate_caches()
         if all(surroundings.state(name) == state for name, state in seen):
@@ -89,7 +93,7 @@ class Watch:
             self._readers.setdefault(str(file), _Reader(package))
         self._package_folders |= {f"{folder}{os.sep}" for folder in package_folders}
         self._known_path = set(sys.path)
-        self._hooks = self._hooks or hooks.Hooks(self)
+        self._relay, self._hooks = self._relay or Relay(), self._hooks or hooks.Hooks(self)
 
     def covers(self, file: str) -> bool:
         return file in self._readers
@@ -105,6 +109,7 @@ class Watch:
         What they have written counts in the state that they have left it in.
         """
         everyone = dict(self._readers)
+        self._hear_forks(everyone.values())
         readers = {everyone[str(file)] for file in files if str(file) in everyone}
         while more := _imported_by(readers, everyone.values()) - readers:
             readers |= more
@@ -133,6 +138,8 @@ class Watch:
             self._read(readers, kind)
         elif kind == VARIABLE:
             self._read(readers, kind + os.fsdecode(subject))
+        elif kind == LISTING and subject is None:
+            self._used_path(readers, kind, os.curdir)
         elif isinstance(subject, str | bytes | os.PathLike):
             self._used_path(readers, kind, os.fsdecode(subject))
 
@@ -154,7 +161,8 @@ class Watch:
             return
         if self._is_outside(name, file):
             self._replayed.add(name)
-            self._readers.setdefault(file, _Reader(name.partition(".")[0]))
+            reader = self._readers.setdefault(file, _Reader(name.partition(".")[0]))
+            self._used_path([reader], FILE, file)
             replay(sys.modules[name])
 
     def _is_outside(self, module: str, file: str) -> bool:
@@ -208,11 +216,25 @@ class Watch:
                 self._read(readers, WORKING_FOLDER)
         elif kind == hooks.WRITTEN or not path.exists():
             self._written.add(path)
+            self._tell_parent([], hooks.WRITTEN, str(path))
 
     def _read(self, readers: list[_Reader], name: str) -> None:
         state = ABSENT if self._is_own(name) else self.surroundings.state(name)
         for reader in readers:
             _note(reader.inputs, name, state)
+        self._tell_parent(readers, name, state)
+
+    def _tell_parent(self, readers: list[_Reader], name: str, state: str) -> None:
+        if self._relay and not self._relay.is_ours:
+            # A fork keeps each object's id.
+            self._relay.send(list(map(id, readers)), name, state)
+
+    def _hear_forks(self, everyone: Collection[_Reader]) -> None:
+        for ids, name, state in self._relay.receive() if self._relay else ():
+            if name == hooks.WRITTEN:
+                self._written.add(Path(state))
+            for reader in (each for each in everyone if id(each) in ids):
+                _note(reader.inputs, name, state)
 
     def _is_own(self, name: str) -> bool:
         """Whether outside code has written this path, a folder above it, or a file in it."""

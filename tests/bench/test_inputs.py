@@ -212,9 +212,13 @@ def test_runs_that_begin_together_with_other_inputs_share_nothing(project, monke
     assert round(table.images(name).sum() / table.images("clean").sum(), 1) == 0.5
 
 
-def test_a_read_in_a_thread_counts(project):
-    top = "from concurrent.futures import ThreadPoolExecutor"
-    name = scaling(project, "float(ThreadPoolExecutor().submit(numpy.loadtxt, 'a').result())", top)
+@pytest.mark.parametrize("pool", ["pool.ThreadPool", "get_context('fork').Pool"])
+def test_a_read_in_a_thread_or_a_fork_counts(project, pool):
+    body = f"""
+        with multiprocessing.{pool}(1) as pool:
+            return cases.clean * float(pool.apply(numpy.loadtxt, ['a']))
+    """
+    name = project.plugin("attack", body, "import multiprocessing.pool")
     for factor in (0.5, 0.2):
         project.write("a", str(factor))
         assert brightness(project, name) == (factor, 4)
