@@ -5,6 +5,7 @@ from . import (
     diagnose as diagnose,
     encode as encode,
     load as load,
+    memory as memory,
     probes as probes,
     sample as sample,
     train as train,

@@ -22,6 +22,17 @@ _CPU_ATTENTION = {
 }
 
 
+@contextmanager
+def _unfused_attention() -> Iterator[None]:
+    """torch.nn's attention layers otherwise run as one kernel, which the counter does not know."""
+    was_on = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(was_on)
+
+
 class Meter:
     def __init__(self) -> None:
         self.flops = 0
@@ -61,7 +72,7 @@ class Meter:
         )
         if key not in self._per_image:
             counter = FlopCounterMode(display=False, custom_mapping=_CPU_ATTENTION)
-            with torch.no_grad(), counter:
+            with torch.no_grad(), _unfused_attention(), counter:
                 network(*settings, *(batch[:1].detach() for batch in batches))
             self._per_image[key] = counter.get_total_flops()
 
@@ -76,7 +87,8 @@ class Meter:
             return network(*settings, first, *others)
         if network not in self._compiled:
             self._compiled[network] = torch.compile(network)
-        with torch._dynamo.config.patch(recompile_limit=_MOST_GRAPHS):
+        # Where compiling fails, as on a node with no C compiler, torch warns and runs eagerly.
+        with torch._dynamo.config.patch(recompile_limit=_MOST_GRAPHS, suppress_errors=True):
             result: Result = self._compiled[network](*settings, first, *others)
         return result
 

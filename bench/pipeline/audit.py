@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -125,9 +126,11 @@ def _probe_images(
     found = {name: entry for name in named if (entry := shelf.get(name))}
     if missing := [name for name in named if name not in found]:
         models, size = machine.models(task), machine.attack_batch_size(task.size)
-        networks = [model.network for model in attacked]
+        make = partial(
+            compute.probes.make, probe, attacked=[m.network for m in attacked], models=models
+        )
         for start in tracked(f"Making the probe {probe}", range(0, len(missing), size)):
             names = missing[start : start + size]
-            made = compute.probes.make(probe, [named[name] for name in names], networks, models)
+            made = compute.memory.in_halves(make, [named[name] for name in names])
             found |= {name: shelf.put(name, *each) for name, each in zip(names, made, strict=True)}
     return {case: found[name] for name, (case, _) in named.items()}

@@ -1,8 +1,8 @@
 """task → cases: samples of the task's generator, or labelled image files."""
 
 from collections import defaultdict
-from functools import cache
-from itertools import chain, count
+from functools import cache, partial
+from itertools import count
 from pathlib import Path
 
 from .. import compute
@@ -127,7 +127,8 @@ def _draw(cases: CaseSet, store: Store, machine: Machine) -> None:
         nonlocal done
         ready = [shipped[index] for index in map(int, names) if index < len(shipped)]
         others = [index for index in map(int, names) if index >= len(shipped)]
-        for sample in chain(ready, compute.sample.screen(task, models, cases.stream, others)):
+        screen = partial(compute.sample.screen, task, models, cases.stream)
+        for sample in (*ready, *compute.memory.in_halves(screen, others)):
             if sample.lead_in:
                 lead_ins, name = lead_in_place(cases, sample.index, store, machine.precision)
                 lead_ins.put(name, *sample.lead_in)

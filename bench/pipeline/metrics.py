@@ -90,7 +90,9 @@ class Measurer:
 
         def encode(batch: list[Picture]) -> list[Record]:
             encoder, device = machine.encoder(metric), machine.hardware().device
-            return compute.encode.encode(encoder, batch, paired, device)
+            return compute.memory.in_halves(
+                lambda part: compute.encode.encode(encoder, part, paired, device), batch
+            )
 
         ids = [picture.pair_id if paired else picture.id for picture in pictures]
         shared = [["clean", self.task.name, str(self.task.path)]] if clean and self.task else []

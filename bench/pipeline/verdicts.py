@@ -57,8 +57,10 @@ def verdicts(
         goals[pixels_id(entry)].add(case.goal)
 
     def decide(batch: list[tuple[Case, Entry]]) -> list[Record]:
-        models = machine.models(scorer.task)
-        return compute.classify.decide(scorer.load(), scorer.label, scorer.batched, batch, models)
+        models, ask = machine.models(scorer.task), (scorer.load(), scorer.label, scorer.batched)
+        return compute.memory.in_halves(
+            lambda part: compute.classify.decide(*ask, part, models), batch
+        )
 
     def is_enough(image: tuple[Case, Entry], verdict: Record) -> bool:
         return not scorer.gives_leads or image[0].goal in verdict.get("leads", ())

@@ -191,3 +191,16 @@ def test_the_unet_compiles_whole_and_gives_the_same_gradient(task_file, monkeypa
     plain, fast = (shift_gradient(generator_of(task_file, compiles=each)) for each in (False, True))
     assert compiled == ["_encode", "_decode"]
     torch.testing.assert_close(fast, plain)
+
+
+def test_a_node_without_a_compiler_runs_the_unet_as_it_is(task_file, monkeypatch):
+    tried = []
+
+    def no_compiler(graph, inputs):
+        tried.append(graph)
+        raise RuntimeError("Failed to find C compiler")
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=no_compiler))
+    plain, same = (shift_gradient(generator_of(task_file, compiles=each)) for each in (False, True))
+    assert tried
+    torch.testing.assert_close(same, plain)
