@@ -24,8 +24,10 @@ class VggLpips(Encoder, frozen=True):
         vgg = load_classifier(VGG16).to(device)
         layers = vgg.backbone.features[: _LAYERS[-1] + 1]
         file = distribution("lpips").locate_file("lpips/weights/v0.1/vgg.pth")
-        linear = torch.load(str(file), map_location=device, weights_only=True)
-        weights = {layer: linear[f"lin{k}.model.1.weight"] for k, layer in enumerate(_LAYERS)}
+        linear = torch.load(str(file), map_location="cpu", weights_only=True)
+        weights = {
+            layer: linear[f"lin{k}.model.1.weight"].to(device) for k, layer in enumerate(_LAYERS)
+        }
 
         def distance(images: Tensor, clean: Tensor) -> Tensor:
             total = images.new_zeros(len(images))
