@@ -47,7 +47,8 @@ class Origins:
         for key in outside_code_in(str(result.protocol)):
             read |= store.variants[key].inputs
         defenses = [step for defended in job.scored_by for step in defended.defenses]
-        for step in (job.images.attack, *defenses):
+        # A parameter's default may be a path, which no label shows.
+        for step in (each for each in (job.images.attack, *defenses) if each.plugin.code):
             files = step.plugin.description.files.items()
             read |= {f"{FILE}{file}": digest for file, digest in files if Path(file).is_file()}
         for weights in (trained[step.training] for step in defenses if step.training):

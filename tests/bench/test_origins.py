@@ -18,7 +18,8 @@ metrics = ["cost"]
 @pytest.fixture
 def board(project, cli, monkeypatch):
     """Runs the command on a board that is up to date, with an attack that reads a file."""
-    monkeypatch.setattr("bench.boards.update.read_audit", lambda *_: True)
+    for step in ("audit", "write_audit"):
+        monkeypatch.setattr(f"bench.boards.update.{step}", lambda *_: None)
     project.plugin("attack", "return cases.clean * float(open('factor.txt').read())")
     project.write("factor.txt", "0.5")
     project.write("board/board.toml", BOARD)
