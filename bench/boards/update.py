@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..data.images import read_image
 from ..errors import BenchError
-from ..keys import key_of
+from ..keys import key_of, outside_code_in
 from ..pipeline.audit import audit
 from ..pipeline.cases import make_cases
 from ..pipeline.keys import ADAPTIVE_VERSION
@@ -45,7 +45,9 @@ def update(board: Board, store: Store, machine: Machine) -> list[str]:
     plan, due = plan_board(board, planner, machine)
     problems = _run(board, plan, due, store, machine) if due else []
     protocol = joint_protocol(stored_results(board).values())
-    if protocol and not read_audit(board.folder, protocol):
+    # The protocol does not show what a model's factory has read.
+    may_differ = due and outside_code_in(str(protocol.get("judges")))
+    if protocol and (may_differ or not read_audit(board.folder, protocol)):
         notify("Auditing the judges.")
         cases = planner.cases(board.seed, min(board.n, AUDITED_CASES))
         write_audit(board.folder, audit(planner, cases, machine), protocol)
