@@ -1,13 +1,17 @@
 """What users stored with 0.2.0 is still found."""
 
 import re
+import shutil
 from pathlib import Path
+
+import pytest
 
 from bench.pipeline.keys import images_key
 from bench.pipeline.planner import Planner
 from bench.pipeline.training import stored_weights
 from bench.store.store import Store
 from bench.tasks.load import load_task
+from tests import outside
 
 CHANGELOG = Path(__file__).parent.parent / "CHANGELOG.md"
 # The folders under `images` in a cache that commit 9a446fe filled.
@@ -33,3 +37,21 @@ def test_the_changelogs_task_has_the_keys_of_0_2_0(tmp_path):
     trained = stored_weights(trainings, Store(), "auto")
     assert trained.keys() == {*trainings}
     assert [images_key(job.images, trained, "auto") for job in jobs] == [*RELEASED_KEYS.values()]
+
+
+@pytest.mark.parametrize(
+    ("factor", "generated"), [("0.5", 0), ("float(os.getenv('FACTOR', 0.5))", 4)]
+)
+def test_a_plugins_images_are_taken_over_unless_it_reads_something(
+    tmp_path, task_file, monkeypatch, factor, generated
+):
+    for project in outside.project_in(tmp_path, task_file, monkeypatch):
+        name = project.plugin("attack", f"return cases.clean * {factor}")
+        with monkeypatch.context() as released:
+            # 0.2.0 named each folder after its key alone, and kept no record of inputs.
+            released.setattr(Store, "name_on_disk", lambda self, key: key)
+            before = project.run(name).images(name)
+        shutil.rmtree(Store().root / "index")
+        table = project.run(name)
+        assert table.generated.iloc[-1] == generated
+        assert (table.images(name) == before).all()

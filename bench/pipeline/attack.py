@@ -13,6 +13,7 @@ from ..store.store import Store
 from ..tasks.case import Case
 from .cases import lead_in_place, make_cases
 from .defense import defend
+from .inherit import inherit
 from .keys import Trained, images_key, weights_of
 from .machine import Machine
 from .plan import CaseSet, ImageSet
@@ -65,6 +66,8 @@ def attack(
         progress(f"{label} on {len(missing)} cases", len(missing)) as report,
         running(f"The attack {label}", among_ours=True),
     ):
+        first = images.missing[:1]
+        inherit(shelf, images.key, missing, store, lambda: [*attacker.results(first, report)])
         shelf.share_out(list(missing), attacker.in_hand, finish)
     found = {case: images.entries.get(case) or shelf.get(case.id) for case in images.cases}
     images.entries = {case: entry for case, entry in found.items() if entry}

@@ -14,6 +14,7 @@ from ..store.store import Store
 from ..tasks.case import TRAINING, Case
 from .attack import attack, clean_paths, stored_images
 from .cases import listed_cases, make_cases
+from .inherit import inherit
 from .keys import Trained, Weights, is_trained, training_key
 from .machine import Machine
 from .plan import Training
@@ -47,6 +48,15 @@ def train_all(trainings: list[Training], store: Store, machine: Machine) -> Trai
 def train(training: Training, trained: Trained, store: Store, machine: Machine) -> Entry:
     """The cached weights, trained first if need be. It ignores those that the task ships."""
     shelf = _shelf(training, trained, store, machine.precision)
+    # Of outside code, a built-in's training meets only factories, and loading those is quick.
+    if not training.plugin.code:
+        inherit(
+            shelf,
+            _key(training, trained, machine.precision),
+            [_NAME],
+            store,
+            lambda: _load_models(training, machine),
+        )
     while not (entry := shelf.get(_NAME)):
         notify(f"{training.plugin.label} needs training on {training.task.name}, once.")
         shelf.share_out([_NAME], 1, lambda _: _train(training, shelf, trained, store, machine))
@@ -68,7 +78,16 @@ def _find(training: Training, trained: Trained, store: Store, precision: str) ->
 
 def _shelf(training: Training, trained: Trained, store: Store, precision: str) -> Shelf:
     label = f"{training.plugin.label}, {training.task.name}, {training.victim.label}"
-    return store.shelf("prepared", key_of(training_key(training, trained), precision), label)
+    return store.shelf("prepared", _key(training, trained, precision), label)
+
+
+def _key(training: Training, trained: Trained, precision: str) -> str:
+    return key_of(training_key(training, trained), precision)
+
+
+def _load_models(training: Training, machine: Machine) -> None:
+    task, roles = training.task, training.plugin.plugin().preparation().uses()
+    compute.load.Context(machine.models(task), task, training.victim.network, roles).load_models()
 
 
 def _train(

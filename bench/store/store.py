@@ -84,6 +84,11 @@ class Store:
         names = sorted(self.variants[code].name for code in outside_code_in(key))
         return bytes_digest(f"{key}{names}".encode()) if names else key
 
+    def has_inputs(self, key: str) -> bool:
+        """Whether outside code that went into the key has been seen to read anything."""
+        self.confirm()
+        return any(self.variants[code].inputs for code in outside_code_in(key))
+
     def _visit(self, kind: str, key: str) -> Path:
         if (folder := self.root / kind / key) not in self._visited:
             self._visited.add(folder)

@@ -41,7 +41,7 @@ SETTINGS = {
     "ugan": "ugan:start=projected",
 }
 attacks = {*points.installed("attack")} - {"folder"}
-metrics = {*points.installed("metric")} - THROUGH_PYIQA - {"fid", "kid"} | {"lpips"}
+metrics = {*points.installed("metric")} - THROUGH_PYIQA - {"fid", "kid", "net_asr"} | {"lpips"}
 work = {
     **{name: partial(run, SETTINGS.get(name, name)) for name in sorted(attacks)},
     **{
