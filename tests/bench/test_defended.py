@@ -109,7 +109,7 @@ def test_every_attack_runs_adaptively_against_every_defense(run):
         ["all", "advdiffuser:inpaint=true"], ["all", "jpeg+feature-squeezing"], adaptive=True, n=1
     )
     adaptive = table.query("adaptive and attack != 'worst-case'")
-    assert (adaptive.attack.nunique(), adaptive.defense.nunique(), len(adaptive)) == (10, 11, 110)
+    assert (adaptive.attack.nunique(), adaptive.defense.nunique(), len(adaptive)) == (14, 11, 154)
     assert (adaptive.generated == 1).all()
 
 
