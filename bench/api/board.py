@@ -1,7 +1,8 @@
 """`bench.leaderboard`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -10,12 +11,14 @@ from matplotlib.figure import Figure
 from ..boards.board import Board, load_board
 from ..boards.publish import all_tables
 from ..boards.regenerate import add_ratings, regenerate
+from ..boards.request import BoardRequest
 from ..boards.standings import Standings
+from ..cluster.board import update_board
 from ..errors import BenchError
 from ..pages.plots import figures
 from ..pages.rate import write_rating_page
 from ..pages.report import write_report
-from ..pipeline.machine import Machine
+from ..pipeline.resources import Resources
 from ..store.store import Store
 from ..tables import writers
 
@@ -63,12 +66,16 @@ def leaderboard(
     precision: str = "auto",
     batch_size: int | None = None,
     cache: str | Path | None = None,
+    slurm: bool = False,
+    workers: int | None = None,
+    sbatch: Mapping[str, str | int | bool] | None = None,
 ) -> Leaderboard:
     """Open a board. With `run` or `merge`, first bring its results and table files up to date."""
-    loaded, store = load_board(board), Store(cache)
+    resources = {name: value for name, value in locals().items() if name in Resources.model_fields}
+    loaded = load_board(board)
     if run or merge:
-        machine = Machine(device, precision, batch_size) if run else None
-        _, errors = regenerate(loaded, list(map(Path, merge)), store, machine)
+        update = partial(update_board, BoardRequest.checked(resources | {"board": loaded.folder}))
+        _, errors = regenerate(loaded, list(map(Path, merge)), update if run else None)
         if errors:
             raise BenchError("\n".join(errors))
-    return Leaderboard(loaded, store.folder)
+    return Leaderboard(loaded, Store(cache).folder)

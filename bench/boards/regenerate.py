@@ -1,12 +1,10 @@
 """`bench leaderboard`: brings boards' tables up to date, or says which are stale."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os.path import relpath
 from pathlib import Path
 
-from ..pipeline.machine import Machine
 from ..progress import notify
-from ..store.store import Store
 from .board import Board
 from .human import human_tables
 from .merge import merge
@@ -14,19 +12,18 @@ from .origins import Origins
 from .publish import as_markdown, publish, stale_files
 from .ratings import import_answers
 from .standings import Standings
-from .update import update
 
 
 def regenerate(
-    board: Board, others: Sequence[Path], store: Store, machine: Machine | None
+    board: Board, others: Sequence[Path], update: Callable[[], list[str]] | None
 ) -> tuple[list[Path], list[str]]:
-    """Merges other copies, computes what is due if given a machine, and writes the tables.
+    """Merges other copies, calls `update` to compute what is due, and writes the tables.
 
     Returns the files that changed, and any errors of the attacks.
     """
     for other in others:
         notify(f"Merged {len(merge(board, other))} results from {other}.")
-    problems = update(board, store, machine) if machine else []
+    problems = update() if update else []
     return publish(_standings(board)), problems
 
 

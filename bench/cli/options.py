@@ -9,6 +9,12 @@ from ..tables.sheet import FORMATS
 SPEC = "NAME[:K=V,...]"
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
+
+def _sbatch_option(text: str) -> tuple[str, str | bool]:
+    name, has_value, value = text.lstrip("-").partition("=")
+    return name, value if has_value else True
+
+
 task = click.option(
     "--task",
     default="cifar10",
@@ -37,4 +43,19 @@ batch_size = click.option(
 )
 format_ = click.option(
     "--format", "format_", type=click.Choice(list(FORMATS)), default="table", show_default=True
+)
+devices = click.option(
+    "--device",
+    default="auto",
+    show_default=True,
+    help="cpu, cuda, cuda:N or mps. A list, or `all`, runs one worker on each.",
+)
+slurm = click.option("--slurm", is_flag=True, help="Do the work as Slurm jobs, and wait for them.")
+workers = click.option("--workers", type=int, help="With --slurm: how many shards. [default: 4]")
+sbatch = click.option(
+    "--sbatch",
+    multiple=True,
+    metavar="OPTION[=VALUE]",
+    callback=lambda _, __, given: dict(map(_sbatch_option, given)),
+    help="With --slurm: a long option of sbatch, such as partition=gpu. mem=none drops a default.",
 )

@@ -19,11 +19,6 @@ from ..tables.sheet import FORMATS, Sheet
 from . import options
 
 
-def _sbatch_option(text: str) -> tuple[str, str | bool]:
-    name, has_value, value = text.lstrip("-").partition("=")
-    return name, value if has_value else True
-
-
 @click.command()
 @click.option(
     "--attack", multiple=True, metavar=options.SPEC, help="Compared with the clean control."
@@ -48,26 +43,15 @@ def _sbatch_option(text: str) -> tuple[str, str | bool]:
 )
 @options.held_out
 @click.option("--save", type=options.FOLDER, help="Write the images and a labels.csv here.")
-@click.option(
-    "--device",
-    default="auto",
-    show_default=True,
-    help="cpu, cuda, cuda:N or mps. A list, or `all`, runs one worker on each.",
-)
+@options.devices
 @options.precision
 @options.batch_size
 @click.option(
     "--compile/--no-compile", default=None, help="The generator. [default: on a GPU, from 128 px]"
 )
-@click.option("--slurm", is_flag=True, help="Do the work as Slurm jobs, and wait for them.")
-@click.option("--workers", type=int, help="With --slurm: how many shards. [default: 4]")
-@click.option(
-    "--sbatch",
-    multiple=True,
-    metavar="OPTION[=VALUE]",
-    callback=lambda _, __, given: dict(map(_sbatch_option, given)),
-    help="With --slurm: a long option of sbatch, such as partition=gpu. mem=none drops a default.",
-)
+@options.slurm
+@options.workers
+@options.sbatch
 @click.option("--dry-run", is_flag=True, help="Say what is cached and missing, and the time.")
 @options.cache
 @options.format_

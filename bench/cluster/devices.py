@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from .. import compute
 from ..errors import BenchError
 from ..pipeline.machine import Machine
-from ..pipeline.request import Request
+from ..pipeline.resources import Resources
 from ..pipeline.results import Tally
 from ..progress import notify
 from .stages import run_stage, total
@@ -23,7 +23,7 @@ def devices_of(text: str) -> list[str]:
     return compute.load.gpus() or ["auto"]
 
 
-def attack_on(devices: list[str], request: Request) -> Tally:
+def attack_on(devices: list[str], request: Resources) -> Tally:
     """Runs the attacks in workers. The caller's scoring generates whatever a dead one left."""
     for device in devices:
         Machine(device).hardware()
@@ -32,7 +32,7 @@ def attack_on(devices: list[str], request: Request) -> Tally:
         reports = [Path(folder) / str(shard) for shard in range(len(devices))]
         workers = []
         for shard, (device, report) in enumerate(zip(devices, reports, strict=True)):
-            own = request.model_copy(update={"device": device}).model_dump_json()
+            own = request.for_workers(device)
             # -P keeps a user's own modules in the working folder from displacing libraries.
             command = [sys.executable, "-P", "-m", __name__, own, shard, len(devices), report]
             worker = subprocess.Popen(list(map(str, command)), env=threads | os.environ)

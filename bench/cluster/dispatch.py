@@ -17,7 +17,7 @@ from .devices import attack_on, devices_of
 def run(request: Request) -> Results:
     devices = devices_of(request.device)
     if not request.slurm and len(devices) == 1:
-        return runner.run(request.model_copy(update={"device": devices[0]}))
+        return runner.run(request.on(devices[0]))
     named = (*request.attack, *request.defense, *request.metric, *request.victim)
     if not all(isinstance(item, str) for item in (*named, *request.transfer_to)):
         raise BenchError("A live object cannot go to other processes. Name it as file.py:Name.")
@@ -25,23 +25,21 @@ def run(request: Request) -> Results:
 
 
 def _on_devices(devices: list[str], request: Request) -> Results:
-    here = request.model_copy(update={"device": devices[0]})
-    return runner.run(here, attack_on(devices, _for_workers(request)) if _fetch(here) else None)
+    here = request.on(devices[0])
+    return runner.run(here, attack_on(devices, request) if _fetch(here) else None)
 
 
 def _on_slurm(request: Request) -> Results:
     """A login node is for reading the cache and downloading, and for nothing heavier."""
-    if request.device not in ("auto", "cpu", "cuda"):
-        raise BenchError("Slurm gives each worker its device. Use --workers, and drop --device.")
     with suppress(NotCachedError):
-        return runner.run(request.model_copy(update={"device": CACHE_ONLY}))
-    here = request.model_copy(update={"device": "cpu"})
+        return runner.run(request.on(CACHE_ONLY))
+    here = request.on("cpu")
     _fetch(here)
 
     # Imported here because submitit is slow to import.
     from .slurm import run_on_slurm
 
-    return runner.run(here, run_on_slurm(_for_workers(request)))
+    return runner.run(here, run_on_slurm(request))
 
 
 def _fetch(request: Request) -> bool:
@@ -53,8 +51,3 @@ def _fetch(request: Request) -> bool:
     stock = take_stock(plan, store, request.precision)
     fetch_for(plan, stock, request.machine())
     return any(map(stock.lacks, plan.image_sets))
-
-
-def _for_workers(request: Request) -> Request:
-    """Workers must use this process's cache, whatever their own environment says."""
-    return request.model_copy(update={"cache": Store(request.cache).folder})

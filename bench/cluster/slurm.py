@@ -13,7 +13,7 @@ from typing import Any
 import submitit
 
 from ..errors import BenchError
-from ..pipeline.request import Request
+from ..pipeline.resources import Resources
 from ..pipeline.results import Tally
 from ..progress import notify
 from .stages import Stage, run_stage, total
@@ -45,7 +45,7 @@ class _Resumable(submitit.helpers.Checkpointable):
             return str(error)
 
 
-def run_on_slurm(request: Request) -> Tally:
+def run_on_slurm(request: Resources) -> Tally:
     """The three are submitted at once, so the run goes on if this process ends."""
     if not shutil.which("sbatch"):
         raise BenchError("--slurm needs `sbatch`, which is not here. Run it on a login node.")
@@ -55,7 +55,7 @@ def run_on_slurm(request: Request) -> Tally:
     folder = Path(tempfile.mkdtemp(prefix="run-", dir=LOGS.absolute()))
     # A job that was given a GPU must fail, and not fall back, if it cannot use it.
     device = "cpu" if request.device == "cpu" else "cuda"
-    text, shards = request.model_copy(update={"device": device}).model_dump_json(), request.shards
+    text, shards = request.for_workers(device), request.shards
     ids: list[str] = []
 
     work = _Resumable()  # type: ignore[no-untyped-call]
@@ -93,7 +93,7 @@ def run_on_slurm(request: Request) -> Tally:
     return total([*tallies, _outcome(score[0])])
 
 
-def sbatch_options(request: Request) -> dict[str, str | bool]:
+def sbatch_options(request: Resources) -> dict[str, str | bool]:
     """The user's options over the defaults. `none` or False leaves a default out."""
     given, defaults = request.sbatch, _DEFAULTS | (_GPU if request.device != "cpu" else {})
     options: dict[str, str | bool] = {

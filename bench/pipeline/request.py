@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, StrictBool, model_validator
+from pydantic import BeforeValidator, Field
 
-from ..errors import BenchError, blaming
+from ..errors import BenchError
 from ..plugins.choice import Chain, Choice, Labelled, distinct
 from ..progress import notify
 from ..store.store import Store
 from ..tasks.load import load_task
 from ..tasks.schema import UNTARGETED
 from .cases import listed_cases
-from .machine import Machine
 from .pairing import paired_by_name
 from .plan import CONTROL, UNDEFENDED, Job, Plan
 from .planner import Planner
+from .resources import Resources
 
 MAX_CASES = 1_000_000
 
@@ -27,11 +27,10 @@ def _as_tuple(value: object) -> tuple[object, ...]:
     return () if value is None else (value,)
 
 
-_OneLine = Annotated[str, Field(pattern=r"^[^\n\r]+$", coerce_numbers_to_str=True)]
 OneOrMore = Annotated[tuple[Any, ...], BeforeValidator(_as_tuple)]
 
 
-class Request(BaseModel, frozen=True, extra="forbid"):
+class Request(Resources, frozen=True):
     attack: OneOrMore
     defense: OneOrMore
     metric: OneOrMore
@@ -44,32 +43,6 @@ class Request(BaseModel, frozen=True, extra="forbid"):
     transfer_to: OneOrMore
     data: Path | None
     save: Path | None
-    device: str
-    precision: Literal["auto", "float32", "bfloat16", "float16"]
-    batch_size: int | None = Field(ge=1, le=512)
-    cache: Path | None
-    compile: bool | None
-    slurm: bool
-    workers: int | None = Field(ge=1, le=1000)
-    sbatch: dict[Annotated[str, Field(pattern=r"^[a-z][a-z-]*$")], StrictBool | _OneLine]
-
-    @model_validator(mode="after")
-    def _has_a_cluster_for_its_workers(self) -> Self:
-        if (self.workers or self.sbatch) and not self.slurm:
-            raise ValueError("--workers and --sbatch go with --slurm. Here, use --device a,b")
-        return self
-
-    @property
-    def shards(self) -> int:
-        return self.workers or 4
-
-    def machine(self) -> Machine:
-        return Machine(self.device, self.precision, self.batch_size, self.compile)
-
-    @classmethod
-    def checked(cls, arguments: dict[str, Any]) -> "Request":
-        with blaming("Cannot run"):
-            return cls.model_validate(arguments | {"sbatch": arguments["sbatch"] or {}})
 
 
 def plan_run(request: Request, store: Store) -> Plan:

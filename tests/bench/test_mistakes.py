@@ -42,7 +42,10 @@ def assert_refused(result, message, cache):
         ("--attack diffusion-attack:style=absent.png", "absent.png does not exist"),
         ("--task photos", "photos:path=DIR"),
         ("--task photos --attack semdiff", "the task has no `generator` model"),
-        ("--task photos --attack diffusion-attack:default_style=none", "needs style=FILE or prompt=TEXT"),
+        (
+            "--task photos --attack diffusion-attack:default_style=none",
+            "needs style=FILE or prompt=TEXT",
+        ),
         ("--task photos --defense feature-squeezing", "Add --data DIR"),
         ("--defense jpeg+medain", "Did you mean 'median'?"),
         ("--attack pgd --adaptive", "needs a defense"),

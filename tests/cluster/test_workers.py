@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -115,6 +116,33 @@ def test_slurm_runs_each_case_once_through_a_kill_and_a_requeue(shell, logged, s
     for metric in ("asr", "valid_asr", "kid"):
         expected = alone["logging", "none"]["metrics"][metric]
         assert resumed["metrics"][metric] == pytest.approx(expected, rel=1e-3)
+
+
+def run_board(shell, task_file, *options):
+    (board := shell.folder / "board").mkdir(exist_ok=True)
+    settings = (
+        f"task = '{task_file}'\nn = 4\nvictims = 'first'\nattacks = 'logging'\nmetrics = 'cost'"
+    )
+    (board / "board.toml").write_text(settings)
+    command = [sys.executable, "-m", "bench", "leaderboard", board, "--run", *options]
+    finished = subprocess.run(command, env=shell.environment, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr
+    assert "not run" not in (board / "tables/ranking.csv").read_text()
+    return finished.stderr
+
+
+def test_a_board_is_shared_among_devices(shell, logged, task_file):
+    run_board(shell, task_file, "--device=cpu,cpu")
+    first, second, *rest = logged().values()
+    assert (first != second, rest) == (True, [first, second])
+
+
+@pytest.mark.programs
+def test_a_board_is_shared_among_slurm_jobs(shell, logged, slurm, task_file):
+    options = ("--slurm", "--device=cpu", "--workers=2")
+    assert "Submitted" in run_board(shell, task_file, *options)
+    assert (list(logged()), len({*logged().values()})) == ([0, 1, 2, 3], 2)
+    assert "Submitted" not in run_board(shell, task_file, *options)
 
 
 @pytest.mark.parametrize(
