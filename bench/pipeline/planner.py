@@ -16,7 +16,7 @@ from ..tasks.case import CALIBRATION, TRAINING, Stream
 from ..tasks.models import ModelSpec
 from ..tasks.networks import Ensemble
 from ..tasks.schema import LISTED, Role, Task
-from ..tasks.victims import named_victim
+from ..tasks.victims import named_victim, names_a_victim
 from .cases import listed_cases, sampled_cases
 from .identity import identity_of
 from .plan import (
@@ -191,8 +191,11 @@ class Planner:
         return identity_of(model, self.task, self._store)
 
     def _victim(self, item: Victim) -> Model:
-        if isinstance(item, str) and item not in self.task.victims and len(links_of(item)) > 1:
-            item = Ensemble(*map(str.strip, links_of(item)))
+        if isinstance(item, str) and item not in self.task.victims:
+            # A plus in a path joins nothing.
+            parts = [part.strip() for part in links_of(item)]
+            if len(parts) > 1 and all(names_a_victim(self.task, part) for part in parts):
+                item = Ensemble(*parts)
         if isinstance(item, Ensemble):
             return _ensemble_of(self.victims(item.members))
         if isinstance(item, str):

@@ -14,6 +14,11 @@ _LISTS = ("mean", "std", "outputs")
 _SETTINGS = ("weights", "head", "size", "resize", "zero_shot", "revision", *_LISTS)
 
 
+def names_a_victim(task: Task, text: str) -> bool:
+    in_full = text.partition(":")[0] in _LIBRARIES or FILE_AND_NAME.match(text)
+    return text in task.victims or bool(in_full)
+
+
 def named_victim(task: Task, text: str, folder: Path | None = None) -> ClassifierSpec:
     if text in task.victims:
         return task.victims[text]
@@ -25,7 +30,7 @@ def named_victim(task: Task, text: str, folder: Path | None = None) -> Classifie
     else:
         raise BenchError(
             f"{unknown('victim', text, task.victims)} Or write timm:NAME, torchvision:NAME, "
-            "open_clip:HUB_ID or file.py:function."
+            "open_clip:HUB_ID or file.py:function, or join several with +."
         )
     spec.allow_only(_SETTINGS)
     settings: dict[str, Any] = {source: spec.name}

@@ -9,7 +9,7 @@ import torch
 
 import bench
 from bench.records import mean_share
-from tests import tiny
+from tests import outside, tiny
 from tests.boards.test_tables import rows
 
 ATTACK = "fgsm:eps=0.3"
@@ -38,6 +38,12 @@ def test_an_ensemble_is_attacked_through_the_mean_of_its_logits(run):
     assert (table.images(ATTACK) == run(ATTACK, victim=mean).images(ATTACK)).mean() > 0.999
     with pytest.raises(bench.BenchError, match="two or more different"):
         run(ATTACK, victim="first+first")
+
+
+def test_a_plus_in_a_path_makes_no_ensemble(run, tmp_path):
+    (folder := tmp_path / "a+b").mkdir()
+    (folder / "nets.py").write_text(outside.JUDGE)
+    assert run(victim=f"{folder}/nets.py:judge").victim.item() == f"{folder}/nets.py:judge"
 
 
 def test_the_black_box_mean_leaves_out_every_target_that_the_attack_was_given(run, own_task):
