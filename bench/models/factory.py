@@ -7,8 +7,8 @@ from torch import nn
 from ..errors import BenchError
 from ..registry import points
 from ..registry.blame import described
+from ..registry.global_settings import torch_settings_kept
 from ..registry.loading import load
-from ..registry.torch_settings import torch_settings_kept
 from .randomness import seeded_globally
 from .weights import load_state, read_state
 

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from ..errors import BenchError
-from ..registry.torch_settings import torch_settings_kept
+from ..registry.global_settings import torch_settings_kept
 from ..tasks.models import ClassifierSpec, GanSpec, JudgeSpec, Outputs
 from ..tasks.networks import Ensemble, Network
 from ..tasks.schema import Task

@@ -7,8 +7,8 @@ from traceback import walk_tb
 from types import FrameType
 
 from ..errors import BenchError, UnsupportedError
+from .global_settings import torch_settings_kept
 from .libraries import is_installed, is_library
-from .torch_settings import torch_settings_kept
 from .watch import WATCH
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from . import points
 from .file import FilePoint
+from .global_settings import torch_settings_kept
 from .libraries import is_library
 from .source import places_of, source_of
-from .torch_settings import torch_settings_kept
 from .watch import WATCH
 
 

@@ -1,6 +1,7 @@
 """`bench fetch` and `--dry-run`."""
 
 import json
+import re
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -36,7 +37,7 @@ def test_fetch_downloads_what_it_can_and_explains_the_rest(cli, own_task, served
     assert result.exit_code == 1
     assert "ok      victim online\n" in result.stdout
     assert f"{weights}/by_hand.safetensors does not exist. Ask its authors." in result.stdout
-    assert "MISSING victim damaged\n        Cannot read the weights" in result.stdout
+    assert re.search(r"MISSING victim damaged\n.*damaged.safetensors.* damaged", result.stdout)
     assert "`bench train classifier trained --task variant --data DATA`" in result.stdout
     assert cli("run", "--task", task).exit_code == 0
     assert cli("fetch", own_task).stdout.endswith("Runs now need no network.\n")

@@ -41,7 +41,10 @@ def test_only_a_changed_photo_is_attacked_again(run, album):
 
 def test_all_leaves_out_what_cannot_run_and_says_why(run, capsys):
     table = run("all", "all")
-    assert set(table.attack) == {"clean", "auto", "fgsm", "mifgsm", "pgd", "worst-case"}
+    assert set(table.attack) == {
+        *("clean", "auto", "fgsm", "mifgsm", "pgd", "tmdi"),
+        *("ace", "semantic-adv", "stadv", "worst-case"),
+    }
     squeezers = {"bit-depth", "median", "non-local-means"}
     assert set(table.defense) == {"none", "jpeg", "random-resize", "smoothing", *squeezers}
     errors = capsys.readouterr().err

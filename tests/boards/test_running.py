@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from bench.boards.board import load_board
+from bench.boards.protocol import attack_protocol
 from bench.boards.standings import Standings
 from bench.boards.update import board_planner, plan_board
 from bench.pipeline.machine import Machine
@@ -188,5 +189,16 @@ def test_the_committed_results_are_those_of_todays_code_and_weights(file, monkey
     monkeypatch.setattr("bench.pipeline.training.train", refuse)
     board = load_board(file)
     assert Standings.of(board).audit
-    _, due = plan_board(board, board_planner(board, Store()), Machine())
-    assert [(str(entrant), each.why) for entrant, each in due.items()] == []
+    planner = board_planner(board, Store())
+    if planner.task.samples:
+        _, due = plan_board(board, planner, Machine())
+        assert [(str(entrant), each.why) for entrant, each in due.items()] == []
+        return
+    # The data set is not here, so the attacks and judges are compared without the cases.
+    results = Standings.of(board).results
+    assert results.keys() >= board.grid.keys()
+    for entrant, result in results.items():
+        attack = planner.catalog.choose("attack", entrant.attack)
+        today = attack_protocol(planner.step(attack, *planner.victims([entrant.victim])))
+        today["judges"] = list(map(planner.identity, planner.task.judges.values()))
+        assert today.items() <= result.protocol.items()

@@ -41,14 +41,19 @@ SETTINGS = {
     "ugan": "ugan:start=projected",
 }
 attacks = {*points.installed("attack")} - {"folder"}
-metrics = {*points.installed("metric")} - THROUGH_PYIQA - {"fid", "kid", "net_asr"} | {"lpips"}
+# The others count outcomes, and hold no tensor. Every run here has FID and KID.
+metrics = [
+    name
+    for name in {*points.installed("metric")} - THROUGH_PYIQA - {"fid", "kid"} | {"lpips"}
+    if issubclass(points.find("metric", name).load(), bench.ImageMetric)
+]
 work = {
     **{name: partial(run, SETTINGS.get(name, name)) for name in sorted(attacks)},
     **{
         name: partial(run, "pgd:steps=1", name, adaptive=name != "none")
         for name in points.installed("defense")
     },
-    "metrics": partial(run, "semdiff", "srnet", [*metrics, "fid:reference=clean"]),
+    "metrics": partial(run, "fgsm", (), [*metrics, "lead", "fid:reference=clean"]),
     "untargeted": partial(
         run, ["auto", "semdiff"], "srnet", task=f"{task}:targets=none", adaptive=True
     ),

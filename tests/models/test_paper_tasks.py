@@ -93,6 +93,8 @@ def shrunk(name, folder, weights):
                 "train_cases": 1,
                 "passes": 2,
             },
+            **{name: {"steps": 2} for name in ("tmdi", "ace", "stadv")},
+            "semantic-adv": {"trials": 2},
             "advdiff": {"passes": 2},
             "advdiffuser": {"passes": 1, "steps": 2},
             "ugan": {"steps": 2, "projection_steps": 2},
@@ -111,6 +113,7 @@ def test_every_attack_runs_from_the_shipped_file(run, tmp_path, weights, name, c
     file = shrunk(name, tmp_path, weights)
     table = run("all", "jpeg", task=file, transfer=True)
     expected = {"clean", "ugan:steps=0", "auto", "worst-case", *ATTACKS}
+    expected |= {"tmdi", "ace", "semantic-adv", "stadv"}
     assert set(table.attack) == expected, capsys.readouterr().err
     assert (table.n == 2).all()
     assert table.kid[table.attack != "worst-case"].notna().all()
