@@ -13,12 +13,14 @@ from ..progress import tracked
 from ..tasks.models import JudgeSpec
 from .classifier import fit_logistic
 from .dataset import Dataset
-from .variations import HARMLESS, RUINOUS, Change, varied
+from .variations import HARMLESS, RUINOUS, Change, erased, varied
 
 # Fewer images than this are each varied several times.
 _FEWEST_INTACT = 900
 _RUINED_PER_INTACT = 0.4
 _BATCH_SIZE = 25
+# From this side up, a border alone often gives the class away, so covering needs more examples.
+_BORDER_TELLS_FROM = 128
 
 
 def train_judge(
@@ -31,7 +33,11 @@ def train_judge(
     with models.seeded(0):
         kept = _features("Encoding intact images", judge, fitted, intact, HARMLESS, models)
         lost = _features("Encoding ruined images", judge, fitted, ruined, RUINOUS, models)
-    is_ruined = (torch.arange(len(intact) + len(ruined)) >= len(intact)).long()
+        if models.task.size >= _BORDER_TELLS_FROM:
+            rest = intact[len(ruined) :]
+            more = _features("Encoding covered images", judge, fitted, rest, (erased,), models)
+            lost = {view: torch.cat([lost[view], more[view]]) for view in VIEWS}
+    is_ruined = (torch.arange(len(intact) + len(lost["plain"])) >= len(intact)).long()
 
     heads = {}
     for view in VIEWS:
