@@ -10,7 +10,7 @@ from ..registry.blame import described
 from ..registry.global_settings import torch_settings_kept
 from ..registry.loading import load
 from .randomness import seeded_globally
-from .weights import load_state, read_state
+from .weights import freeze, load_state, read_state
 
 
 def from_factory(factory: str, weights: Path | None = None) -> nn.Module:
@@ -24,7 +24,5 @@ def from_factory(factory: str, weights: Path | None = None) -> nn.Module:
         raise BenchError(f"{factory} must return a torch.nn.Module, not {network!r:.80}.")
     if weights:
         load_state(network, read_state(weights), weights)
-    # A traced module has no requires_grad_.
-    for parameter in network.parameters():
-        parameter.requires_grad = False
+    freeze(network)
     return network.cpu().eval()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from ..errors import BenchError, first_line
 from ..keys import bytes_digest, file_digest, key_of
-from .weights import pack
+from .weights import freeze, pack
 
 
 def frozen_copy(module: object) -> nn.Module:
@@ -29,9 +29,8 @@ def frozen_copy(module: object) -> nn.Module:
             f"Cannot copy the victim {type(module).__name__}: {first_line(error)}. Build it in a "
             "function, and give victim='file.py:function'."
         ) from error
-    # TorchScript modules have neither requires_grad_ nor hooks.
-    for parameter in copied.parameters():
-        parameter.requires_grad = False
+    freeze(copied)
+    # TorchScript modules have no hooks.
     if not isinstance(copied, torch.jit.ScriptModule):
         copied.register_forward_hook(_only_logits)
     return copied

@@ -127,3 +127,9 @@ def _shared_prefix(state: Tensors) -> str:
 
 def _without_prefix(state: Tensors) -> Tensors:
     return {name.partition(".")[2]: tensor for name, tensor in state.items()}
+
+
+def freeze(network: nn.Module) -> None:
+    # TorchScript modules have no requires_grad_.
+    for parameter in network.parameters():
+        parameter.requires_grad = False

@@ -22,9 +22,10 @@ def write_rating_page(
 ) -> tuple[int, int]:
     """Returns how many cases it shows, and the most versions that a case has."""
     results = _rated_results(Standings.of(board), attacks)
+    store = Store(cache)
     versions: dict[int, dict[str, str]] = {}
     for result in results:
-        for case, pixels in enumerate(shown_pictures(board.folder, result, Store(cache))[:n]):
+        for case, pixels in enumerate(shown_pictures(board.folder, result, store)[:n]):
             image = data_url("image/png", encode_png(pixels))
             versions.setdefault(case, {})[result.pictures[case]] = image
     if not versions:
