@@ -31,6 +31,11 @@ class AdvDiffuser(Guided):
     inpaint: bool = False
     """Keep the clean image where Grad-CAM finds the object, and attack the rest."""
 
+    @property
+    def version(self) -> int:  # type: ignore[override]
+        """Only inpainting has changed, so the other cached images stay good."""
+        return 2 if self.inpaint else 1
+
     def check(self, task: Task) -> None:
         super().check(task)
         if self.inpaint and task.generator and task.generator.pipeline:
@@ -53,18 +58,25 @@ class AdvDiffuser(Guided):
             x, *keep = map(torch.stack, zip(*stopping.states, strict=True))
             for t in self.window(generator.timesteps):
                 x = self.reverse_step(x, t, cases, context)
-                x = self._pgd(x, self.radius * generator.beta(t), cases, context)
+                free = 1 - keep[0] if keep else x.new_ones(len(x), 1, 1, 1)
                 if keep:
                     noise = cases.noise if cases.real else cases.randn(*x.shape[1:])
                     reference = generator.diffuse(to_sample(cases.clean), generator.after(t), noise)
                     x = torch.lerp(x, reference, keep[0])
+                x = self._pgd(x, free, self.radius * generator.beta(t), cases, context)
             yield from stopping.offer(context.generator_for(cases).image(x))
 
-    def _pgd(self, x: Tensor, radius: float, cases: Batch, context: Context) -> Tensor:
-        """Each case steps until it leads by the margin. The steps could cross the ball's width."""
+    def _pgd(
+        self, x: Tensor, free: Tensor, radius: float, cases: Batch, context: Context
+    ) -> Tensor:
+        """Each case steps until it leads by the margin. The steps could cross the ball's width.
+
+        Inpainting lets only the share `free` of the change through, so the victim is shown that.
+        """
         step, delta, rows = 2 * radius / self.steps, torch.zeros_like(x), list(range(len(x)))
         for _ in range(self.steps):
-            gradient, logits, _ = towards_goal(x[rows] + delta[rows], cases[rows], context)
+            gradient, logits, _ = towards_goal((x + free * delta)[rows], cases[rows], context)
+            gradient = free[rows] * gradient
             short = (cases[rows].lead(logits) < context.margin) | context.spends_budget
             rows = [row for row, is_short in zip(rows, short.tolist(), strict=True) if is_short]
             if not rows:
@@ -75,4 +87,4 @@ class AdvDiffuser(Guided):
                 delta[rows] = (delta[rows] + step * unit_length(gradient[short])).renorm(
                     2, 0, radius
                 )
-        return x + delta
+        return x + free * delta

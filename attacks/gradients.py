@@ -1,12 +1,17 @@
 """What several attacks read from a classifier, beyond its logits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bench import Batch, Context
+from bench import Batch, BenchError, Context
+
+Calls = list[tuple[nn.Module, Any]]
+"""Layers and their outputs, in the order in which they finished."""
 
 
 def towards_goal(sample: Tensor, cases: Batch, context: Context) -> tuple[Tensor, Tensor, Tensor]:
@@ -44,30 +49,41 @@ def with_activations(
     network: nn.Module, images: Tensor, layers: Sequence[nn.Module]
 ) -> tuple[Tensor, list[Tensor]]:
     """A network's output, and that of each of some layers inside it."""
-    outputs: dict[nn.Module, Tensor] = {}
-    hooks = [
-        layer.register_forward_hook(lambda layer, _, output: outputs.update({layer: output}))
-        for layer in layers
-    ]
-    try:
-        return network(images), [outputs[layer] for layer in layers]
-    finally:
-        for hook in hooks:
-            hook.remove()
+    with _recorded(layers) as calls:
+        result = network(images)
+    outputs = dict(calls)
+    return result, [outputs[layer] for layer in layers]
 
 
 def grad_cam(victim: nn.Module, images: Tensor, classes: Tensor) -> Tensor:
-    """Where the victim's last convolution finds each class: N × 1 × H × W, scaled to [0, 1]."""
+    """Where the victim's last block finds each class: N × 1 × H × W, scaled to [0, 1]."""
     # timm writes VGG's dense layers as convolutions, in `pre_logits`.
-    convolutions = [
-        layer
-        for name, layer in victim.named_modules()
-        if isinstance(layer, nn.Conv2d) and "pre_logits" not in name
-    ]
-    logits, (features,) = with_activations(
-        victim, images.clone().requires_grad_(), convolutions[-1:]
-    )
+    layers = [layer for name, layer in victim.named_modules() if "pre_logits" not in name]
+    with _recorded(layers) as calls:
+        logits = victim(images.clone().requires_grad_())
+    features = _last_block(calls)
     (gradient,) = torch.autograd.grad(logits.gather(1, classes[:, None]).sum(), features)
     weighted = gradient.float().mean((2, 3), keepdim=True) * features.detach().float()
     heat = F.interpolate(weighted.sum(1, keepdim=True).relu(), images.shape[-2:], mode="bilinear")
     return heat / heat.amax((2, 3), keepdim=True).clamp(min=1e-20)
+
+
+def _last_block(calls: Calls) -> Tensor:
+    """The last output of the size of the last convolution's, after any shortcut has been added."""
+    maps = [(layer, out) for layer, out in calls if isinstance(out, Tensor) and out.ndim == 4]
+    sizes = [out.shape[2:] for layer, out in maps if isinstance(layer, nn.Conv2d)]
+    # A 1×1 map, as in a squeeze-and-excitation layer, says nothing of where.
+    if not (sizes := [size for size in sizes if size.numel() > 1]):
+        raise BenchError("Grad-CAM needs a classifier with a convolution, and this one has none.")
+    return [out for _, out in maps if out.shape[2:] == sizes[-1]][-1]
+
+
+@contextmanager
+def _recorded(layers: Sequence[nn.Module]) -> Iterator[Calls]:
+    calls: Calls = []
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(
+                layer.register_forward_hook(lambda layer, _, out: calls.append((layer, out)))
+            )
+        yield calls

@@ -39,18 +39,19 @@ def advdiffuser(ddim, victim, cases, p, margin, keep=None):
             if t > p.t_start:
                 continue
             now, then = ddim.alphas_at(t)
-            x = pgd(victim, x, p.radius * (1 - now / then), cases.target, p, margin)
+            mask, noised = 0, 0
             if keep is not None:
-                noised = then**0.5 * (2 * cases.clean - 1)
+                mask, noised = keep, then**0.5 * (2 * cases.clean - 1)
                 noised = noised + (1 - then) ** 0.5 * randn(cases, *x.shape[1:])
-                x = keep * noised + (1 - keep) * x
+            x = pgd(victim, x, p.radius * (1 - now / then), cases.target, p, margin, mask, noised)
         yield image(x), None, None
 
 
-def pgd(victim, centre, radius, target, p, margin):
+def pgd(victim, centre, radius, target, p, margin, mask, reference):
     delta = torch.zeros_like(centre)
     for _ in range(p.steps):
-        g, logits = gradient(victim, centre + delta, target)
+        g, logits = gradient(victim, mask * reference + (1 - mask) * (centre + delta), target)
+        g = (1 - mask) * g
         short = lead(logits, target) < margin
         if not short.any():
             break
@@ -60,7 +61,7 @@ def pgd(victim, centre, radius, target, p, margin):
             moved = delta + 2 * radius / p.steps * g / lengths(g)
             moved = moved * (radius / lengths(moved)).clamp(max=1)
         delta = torch.where(short[:, None, None, None], moved, delta)
-    return centre + delta
+    return mask * reference + (1 - mask) * (centre + delta)
 
 
 def lengths(batch):
@@ -68,13 +69,9 @@ def lengths(batch):
 
 
 def grad_cam(classifier, image, label):
-    """For one image, and a ResNet whose last convolution is the shortcut of layer4."""
+    """For one image, and a ResNet whose last stage that is wider than a pixel is layer3."""
     seen = []
-    hook = (
-        classifier.backbone.layer4[-1]
-        .downsample[0]
-        .register_forward_hook(lambda *call: seen.append(call[2]))
-    )
+    hook = classifier.backbone.layer3.register_forward_hook(lambda *call: seen.append(call[2]))
     score = classifier(image.clone().requires_grad_())[0, label]
     hook.remove()
     weights = torch.autograd.grad(score, seen[0])[0].mean((2, 3))[0]
