@@ -1,6 +1,9 @@
 from .api.board import Leaderboard as Leaderboard, leaderboard as leaderboard
+from .api.cache import Cache as Cache
 from .api.measuring import audit as audit, score as score
 from .api.running import run as run
+from .api.setting_up import check as check, fetch as fetch, installed as installed
+from .api.training import Trainer as Trainer
 from .data.images import read_image as read_image
 from .data.listing import Listed as Listed, read_listing as read_listing
 from .errors import (

@@ -1,8 +1,6 @@
 """What users stored with 0.2.0 is still found."""
 
-import re
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +11,6 @@ from bench.store.store import Store
 from bench.tasks.load import load_task
 from tests import outside
 
-CHANGELOG = Path(__file__).parent.parent / "CHANGELOG.md"
 # The folders under `images` in a cache that commit 9a446fe filled.
 RELEASED_KEYS = {
     "advdiff": "596ea86531df15d75de70ed73ba2c18b",
@@ -25,11 +22,8 @@ RELEASED_KEYS = {
 }
 
 
-def test_the_changelogs_task_has_the_keys_of_0_2_0(tmp_path):
-    (tmp_path / "old.toml").write_text(
-        re.search(r"```toml\n(.*?)```", CHANGELOG.read_text(), re.S)[1]
-    )
-    planner = Planner(load_task(tmp_path / "old.toml"), Store())
+def test_the_old_task_has_the_keys_of_0_2_0():
+    planner = Planner(load_task("cifar10-0.2"), Store())
     (victim,), cases, catalog = planner.victims(), planner.cases(0), planner.catalog
     srnet = [planner.defended(victim, *catalog.chains(["srnet"]))]
     jobs = [planner.job(catalog.choose("attack", a), cases, victim, srnet) for a in RELEASED_KEYS]

@@ -6,13 +6,15 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import BenchError
-from ..pipeline import audit as auditing, score as scoring
+from ..pipeline import score as scoring
+from ..pipeline.audit import audit_task
 from ..pipeline.machine import Machine
 from ..pipeline.planner import Planner
 from ..store.store import Store
 from ..tables.audit import audit_sheet
 from ..tables.score import score_sheet
 from ..tasks.load import load_task
+from .arguments import names_of, path_of
 
 
 def score(
@@ -25,9 +27,10 @@ def score(
     cache: str | Path | None = None,
 ) -> pd.DataFrame:
     """Measure a folder's images as `bench score` does. The table has one row."""
-    wanted = [metric] if isinstance(metric, str) else metric
     machine = Machine(device, requested_batch_size=batch_size)
-    scores = scoring.score(Path(folder), wanted, _path(reference), Store(cache), machine)
+    scores = scoring.score(
+        Path(folder), names_of(metric), path_of(reference), Store(cache), machine
+    )
     scores.require_named_metrics()
     return pd.DataFrame(score_sheet(scores).flat())
 
@@ -45,10 +48,5 @@ def audit(
     if n is not None and n < 1:
         raise BenchError(f"An audit needs at least one image, and n is {n}.")
     planner = Planner(load_task(task), Store(cache))
-    cases = auditing.audited_cases(planner, _path(data), n)
-    result = auditing.audit(planner, cases, Machine(device, precision))
+    result = audit_task(planner, path_of(data), n, Machine(device, precision))
     return pd.DataFrame(audit_sheet(planner.task.name, result).flat())
-
-
-def _path(path: str | Path | None) -> Path | None:
-    return None if path is None else Path(path).expanduser()

@@ -29,6 +29,7 @@ def run(
     task: str | Path = "cifar10",
     n: int | None = None,
     seed: int = 0,
+    fidelity: bool = True,
     adaptive: bool = False,
     transfer: bool = False,
     transfer_to: "Wanted[nn.Module | Ensemble]" = (),
@@ -42,12 +43,18 @@ def run(
     slurm: bool = False,
     workers: int | None = None,
     sbatch: Mapping[str, str | int | bool] | None = None,
+    dry_run: bool = False,
 ) -> Table:
     """Run as `bench run` does, and return the table. A live object may stand in for any name.
 
     Raises BenchError for a mistake, and IncompleteRunError if some cases ended in an error.
     """
-    results = dispatch.run(Request.checked(locals()))
+    request = Request.checked(
+        {name: value for name, value in locals().items() if name != "dry_run"}
+    )
+    if dry_run:
+        return Table(dispatch.dry_run(request).flat())
+    results = dispatch.run(request)
     table = Table.of(results)
     if crashes := results.crashes():
         raise IncompleteRunError(crashes, table)

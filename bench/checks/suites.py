@@ -1,8 +1,9 @@
 """Finds which kind of plugin a name is, and runs that kind's rules on it."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
+from dataclasses import dataclass
 
 from ..errors import BenchError, unknown
 from ..pipeline.machine import Machine
@@ -21,21 +22,24 @@ from .subject import CASES
 _SUITES = {"attack": AttackChecks, "defense": DefenseChecks, "metric": MetricChecks}
 
 
-def check_plugin(name: str, planner: Planner, machine: Machine, say: Callable[[str], None]) -> bool:
-    """Says how each rule went, and returns whether the plugin kept them all."""
-    passed = True
+@dataclass(frozen=True)
+class Checked:
+    subject: str
+    rule: str
+    problem: str
+    """Empty if the plugin kept the rule."""
+
+
+def check_plugin(name: str, planner: Planner, machine: Machine) -> Iterator[Checked]:
     for kind in _kinds_of(Spec.parse(name).name):
         choice = planner.catalog.choose(kind, name)
         suite = _SUITES[kind](choice, planner, machine)
-        say(f"The {kind} {choice.label}, on {CASES} cases of {planner.task.name}:")
+        subject = f"The {kind} {choice.label}, on {CASES} cases of {planner.task.name}"
         rules = [getattr(suite, rule) for rule in vars(type(suite)) if rule.startswith("check_")]
         for rule in rules:
-            problem = _problem(rule)
-            say(f"  {'FAIL' if problem else 'ok  '} {rule.__doc__}{problem}")
-            passed &= not problem
+            yield Checked(subject, rule.__doc__, problem := _problem(rule))
             if problem and rule is rules[0]:
                 break  # The others would only repeat it.
-    return passed
 
 
 def _problem(rule: Callable[[], None]) -> str:
@@ -43,7 +47,7 @@ def _problem(rule: Callable[[], None]) -> str:
         with redirect_stdout(sys.stderr):
             rule()
     except (Exception, SystemExit) as error:
-        return f"\n       {error if isinstance(error, BenchError) else described(error)}"
+        return str(error) if isinstance(error, BenchError) else described(error)
     return ""
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ..pipeline import audit as auditing
+from ..pipeline.audit import audit_task
 from ..pipeline.machine import Machine
 from ..pipeline.planner import Planner
 from ..pipeline.request import MAX_CASES
@@ -41,6 +41,5 @@ def audit(
     """Measure the task's judges on images that surely keep their class, and that surely lose it."""
     with redirect_stdout(sys.stderr):
         planner = Planner(load_task(task), Store(cache))
-        cases = auditing.audited_cases(planner, data, n)
-        result = auditing.audit(planner, cases, Machine(device, precision))
+        result = audit_task(planner, data, n, Machine(device, precision))
     click.echo(FORMATS[format_](audit_sheet(planner.task.name, result)))

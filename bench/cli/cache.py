@@ -57,17 +57,8 @@ def verify(cache: Path | None) -> None:
 @options.cache
 def prune(older_than: float | None, dry_run: bool, cache: Path | None) -> None:
     """Remove damaged entries and the partial files of killed runs."""
-    store = Store(cache)
-    doomed = dict.fromkeys(upkeep.damaged_entries(store), "damaged")
-    doomed |= dict.fromkeys(upkeep.abandoned_files(store), "partial")
-    if older_than is not None:
-        doomed |= {
-            holding.folder: f"{holding.kind} of {holding.label}"
-            for holding in upkeep.unused(store, older_than)
-        }
+    doomed = upkeep.prune(Store(cache), older_than, dry_run)
     for path, what in doomed.items():
-        if not dry_run:
-            upkeep.remove(path)
         click.echo(f"{'Would remove' if dry_run else 'Removed'} {path} ({what})")
     if not doomed:
         click.echo("Nothing to remove.")

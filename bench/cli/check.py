@@ -1,6 +1,7 @@
 """`bench check`."""
 
 import sys
+from itertools import groupby
 from pathlib import Path
 
 import click
@@ -27,4 +28,11 @@ def check(name: str, task: str, data: Path | None, device: str, cache: Path | No
     from ..checks.suites import check_plugin
 
     planner = Planner(load_task(task), Store(cache), data)
-    sys.exit(not check_plugin(name, planner, Machine(device, "float32"), click.echo))
+    checked, failed = check_plugin(name, planner, Machine(device, "float32")), False
+    for subject, rules in groupby(checked, lambda each: each.subject):
+        click.echo(f"{subject}:")
+        for each in rules:
+            failed |= bool(each.problem)
+            bad = f"  FAIL {each.rule}\n       {each.problem}"
+            click.echo(bad if each.problem else f"  ok   {each.rule}")
+    sys.exit(failed)

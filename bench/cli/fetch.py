@@ -1,14 +1,12 @@
 """`bench fetch`."""
 
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from textwrap import indent
 
 import click
 
-from ..errors import BenchError
-from ..pipeline.fetch import Names, supplies
+from ..pipeline.fetch import Names, fetch_all
 from ..store.store import Store
 from ..tasks.load import load_task
 from . import options
@@ -31,15 +29,9 @@ def fetch(
     It says what has to be fetched by hand or trained, and then exits 1. [default: cifar10]
     """
     missing = 0
-    for name, obtain in supplies(load_task(task), Store(cache), attack, metric, victim, data):
-        try:
-            with redirect_stdout(sys.stderr):
-                obtain()
-        except BenchError as error:
-            missing += 1
-            click.echo(f"MISSING {name}\n{indent(str(error), ' ' * 8)}")
-        else:
-            click.echo(f"ok      {name}")
+    for name, problem in fetch_all(load_task(task), Store(cache), attack, metric, victim, data):
+        missing += bool(problem)
+        click.echo(f"MISSING {name}\n{indent(problem, ' ' * 8)}" if problem else f"ok      {name}")
     if missing:
         click.echo(f"{missing} are missing. Runs that do not use them work already.")
         sys.exit(1)

@@ -7,71 +7,47 @@ from textwrap import fill, indent
 import click
 
 from ..errors import BenchError
-from ..plugins.schema import schema_of
+from ..plugins.inventory import SECTIONS, Item, item_of, items_of
 from ..registry import points
 from ..store.store import Store
 from ..tasks.load import load_task
 from ..tasks.schema import Task
 from . import options
 
-_SECTIONS = (*points.SECTIONS, "tasks", "victims")
-
 
 @click.command("list")
-@click.argument("section", type=click.Choice(_SECTIONS), required=False)
+@click.argument("section", type=click.Choice(SECTIONS), required=False)
 @click.argument("name", required=False)
 @options.task
 @options.cache
 def list_(section: str | None, name: str | None, task: str, cache: Path | None) -> None:
     """Show what is installed. Name a section, or one plugin or file in it, to see parameters."""
     loaded, store = load_task(task), Store(cache)
-    if name:
-        if not (kind := points.SECTIONS.get(section or "")):
+    if section and name:
+        if not (kind := points.SECTIONS.get(section)):
             raise BenchError(f"Only attacks, defenses and metrics are listed by name: drop {name}.")
-        _show_plugin(kind, points.find(kind, name), loaded, store, in_full=True)
+        _show(item_of(kind, points.find(kind, name), store), section, loaded, in_full=True)
         return
-    for title in [section] if section else _SECTIONS:
+    for title in [section] if section else SECTIONS:
         click.secho(title, bold=True)
-        if title == "victims":
-            for label, victim in loaded.victims.items():
-                _entry(label, victim.source + f" at {victim.size} px" * bool(victim.size))
-            continue
-        kind = points.SECTIONS.get(title, "task")
-        for point in points.installed(kind).values():
-            if kind == "task":
-                _show_task(point)
-            else:
-                _show_plugin(kind, point, loaded, store, in_full=bool(section))
-        for label, message in points.displaced(kind):
-            _entry(label, f"Unavailable. {message}")
+        for item in items_of(title, loaded, store):
+            _show(item, title, loaded, in_full=bool(section))
 
 
-def _show_task(point: points.Point) -> None:
-    try:
-        _entry(point.name, f"{load_task(point.name).description} [from {points.origin(point)}]")
-    except BenchError as error:
-        _entry(point.name, f"Unavailable. {error}")
-
-
-def _show_plugin(
-    kind: points.Kind, point: points.Point, task: Task, store: Store, in_full: bool
-) -> None:
-    try:
-        schema = schema_of(kind, point, store)
-    except BenchError as error:
-        _entry(point.name, f"Unavailable. {error}")
+def _show(item: Item, section: str, task: Task, in_full: bool) -> None:
+    line = f"  {item.name:<21} {item.summary}"
+    if item.point and (in_full or section == "tasks" or not points.is_built_in(item.point)):
+        line += f" [from {points.origin(item.point)}]"
+    click.echo(line)
+    if not (in_full and item.parameters):
         return
-    origin = f" [from {points.origin(point)}]" * (in_full or not points.is_built_in(point))
-    _entry(point.name, schema.summary + origin)
-    preset = getattr(task, f"{kind}s").get(point.name, {})
-    for name, parameter in schema.parameters.items() if in_full else ():
+    preset = getattr(task, section).get(item.name, {})
+    for name, parameter in item.parameters.items():
         line = f"      {name} = {parameter.default or '(required)'}"
         if name in preset:
             line += f" ({task.name}: {json.dumps(preset[name], default=str)})"
         click.echo(line)
         if parameter.help:
             click.echo(indent(fill(parameter.help, 90), " " * 10))
-
-
-def _entry(name: str, text: str) -> None:
-    click.echo(f"  {name:<21} {text}")
+    for name, changes in task.presets.get(item.name, {}).items() if section == "attacks" else ():
+        click.echo(f"      preset={name} ({task.name}: {json.dumps(changes, default=str)})")

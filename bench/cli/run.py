@@ -7,15 +7,10 @@ from typing import Any
 import click
 
 from ..cluster import dispatch
-from ..cluster.devices import devices_of
-from ..pipeline.forecast import forecast
-from ..pipeline.machine import Machine
-from ..pipeline.request import Request, plan_run
+from ..pipeline.request import Request
 from ..progress import notify
-from ..store.store import Store
-from ..tables.forecast import forecast_sheet
 from ..tables.run import run_sheet
-from ..tables.sheet import FORMATS, Sheet
+from ..tables.sheet import FORMATS
 from . import options
 
 
@@ -27,6 +22,9 @@ from . import options
     "--defense", multiple=True, metavar=options.SPEC, help="Compared with none. Chain as a+b."
 )
 @click.option("--metric", multiple=True, metavar=options.SPEC, help="Added to the default columns.")
+@click.option(
+    "--fidelity/--no-fidelity", default=True, help="Whether KID and FID are among those columns."
+)
 @click.option(
     "--victim",
     multiple=True,
@@ -66,7 +64,7 @@ def run(format_: str, dry_run: bool, **arguments: Any) -> None:
     """
     request = Request.checked(arguments)
     if dry_run:
-        click.echo(FORMATS[format_](_forecast(request)))
+        click.echo(FORMATS[format_](dispatch.dry_run(request)))
         return
     # Libraries and plugins print, and standard output is for the result alone.
     with redirect_stdout(sys.stderr):
@@ -76,12 +74,3 @@ def run(format_: str, dry_run: bool, **arguments: Any) -> None:
         notify("\n".join(f"Error: {crash}" for crash in crashes))
         sys.exit(1)
     results.require_named_metrics()
-
-
-def _forecast(request: Request) -> Sheet:
-    devices, store = devices_of(request.device), Store(request.cache)
-    with redirect_stdout(sys.stderr):
-        plan = plan_run(request, store)
-        machine = Machine(devices[0], request.precision, request.batch_size, compiles=False)
-        work = list(forecast(plan, store, machine))
-    return forecast_sheet(plan.task.name, work, request.shards if request.slurm else len(devices))

@@ -9,7 +9,7 @@ import click
 
 from ..pipeline.defense import CALIBRATION_CASES
 from ..pipeline.machine import Machine
-from ..pipeline.ship import Shipper
+from ..pipeline.ship import GAN_STEPS, HOLDOUT, IMAGES, Shipper
 from ..registry.points import Kind
 from ..store.store import Store
 from ..tasks.load import load_task
@@ -56,7 +56,7 @@ def train() -> None:
 @click.option(
     "--holdout",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.2,
+    default=HOLDOUT,
     show_default=True,
     help="The share of rows, from the end, that is only tested on. A folder is shuffled first.",
 )
@@ -89,7 +89,7 @@ def classifier(shipper: Shipper, **arguments: Any) -> None:
 @click.argument("name", required=False)
 @_dataset
 @click.option(
-    "-n", type=click.IntRange(2), default=2000, show_default=True, help="The most images."
+    "-n", type=click.IntRange(2), default=IMAGES, show_default=True, help="The most images."
 )
 @options.precision
 @_with_shipper
@@ -103,7 +103,7 @@ def judge(shipper: Shipper, name: str | None, data: Path, n: int) -> None:
 
 @train.command()
 @_dataset
-@click.option("--steps", type=click.IntRange(1), default=12_000, show_default=True)
+@click.option("--steps", type=click.IntRange(1), default=GAN_STEPS, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 @options.precision
 @_with_shipper
@@ -124,7 +124,9 @@ def cases(shipper: Shipper, n: int, seed: int | None) -> None:
 @train.command()
 @_dataset
 @click.option("--metric", default="fid", show_default=True, help="Whose encoder to use.")
-@click.option("-n", type=click.IntRange(2), default=2000, show_default=True, help="The first rows.")
+@click.option(
+    "-n", type=click.IntRange(2), default=IMAGES, show_default=True, help="The first rows."
+)
 @_with_shipper
 def reference(shipper: Shipper, data: Path, metric: str, n: int) -> None:
     """Encode the real images that FID and KID compare with."""

@@ -1,16 +1,20 @@
 """Chooses where a run's work is done."""
 
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout, suppress
 
 from ..errors import BenchError
 from ..pipeline import runner
 from ..pipeline.fetch import fetch_for
-from ..pipeline.machine import CACHE_ONLY, NotCachedError
+from ..pipeline.forecast import forecast
+from ..pipeline.machine import CACHE_ONLY, Machine, NotCachedError
 from ..pipeline.request import Request, plan_run
 from ..pipeline.results import Results
 from ..pipeline.save import check_destination
 from ..pipeline.stock import take_stock
 from ..store.store import Store
+from ..tables.forecast import forecast_sheet
+from ..tables.sheet import Sheet
 from .devices import attack_on, devices_of
 
 
@@ -22,6 +26,16 @@ def run(request: Request) -> Results:
     if not all(isinstance(item, str) for item in (*named, *request.transfer_to)):
         raise BenchError("A live object cannot go to other processes. Name it as file.py:Name.")
     return _on_slurm(request) if request.slurm else _on_devices(devices, request)
+
+
+def dry_run(request: Request) -> Sheet:
+    """What is cached and what is missing, and how long that would take."""
+    devices, store = devices_of(request.device), Store(request.cache)
+    with redirect_stdout(sys.stderr):
+        plan = plan_run(request, store)
+        machine = Machine(devices[0], request.precision, request.batch_size, compiles=False)
+        work = list(forecast(plan, store, machine))
+    return forecast_sheet(plan.task.name, work, request.shards if request.slurm else len(devices))
 
 
 def _on_devices(devices: list[str], request: Request) -> Results:

@@ -22,7 +22,7 @@ from ..training.checkpoint import Checkpoint as Checkpoint
 from ..training.classifier import train_head as train_head
 from ..training.dataset import Dataset, read_dataset as read_dataset, read_split as read_split
 from ..training.fine_tuning import accuracy, fine_tune
-from ..training.gan import train_gan as train_gan
+from ..training.gan import CRITIC_BACKBONE as CRITIC_BACKBONE, train_gan as train_gan
 from ..training.judge import train_judge as train_judge
 
 

@@ -33,7 +33,7 @@ class Classifier(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         if self.head is None:
-            logits = logits_of(self.backbone, self.backbone(self._normalised(images))).float()
+            logits = logits_of(self.backbone, self.backbone(self.normalised(images))).float()
         else:
             logits = self.head(self.features(images))
         return logits
@@ -43,10 +43,10 @@ class Classifier(nn.Module):
         return pooled(self.last_maps(images))
 
     def last_maps(self, images: Tensor) -> Tensor:
-        maps: Tensor = self.backbone.forward_features(self._normalised(images))
+        maps: Tensor = self.backbone.forward_features(self.normalised(images))
         return maps
 
-    def _normalised(self, images: Tensor) -> Tensor:
+    def normalised(self, images: Tensor) -> Tensor:
         steps = self.preprocessing
         if steps.size:
             side = steps.scaled or steps.size

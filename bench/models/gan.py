@@ -10,16 +10,16 @@ from ..errors import BenchError
 from .weights import unpack
 
 GAN_LATENT = 128
-WIDTH = 256
+_WIDTH = 384
 
 
 class Gan(nn.Module):
     """From a normal latent and a class to an image in [0, 1]. Each stage doubles the size."""
 
-    def __init__(self, classes: int, size: int) -> None:
+    def __init__(self, classes: int, size: int, width: int = _WIDTH) -> None:
         super().__init__()
-        widths = stage_widths(size)
-        self.start = nn.Linear(GAN_LATENT, 4 * 4 * WIDTH)
+        widths = [width >> stage for stage in range(stage_count(size))]
+        self.start = nn.Linear(GAN_LATENT, 4 * 4 * width)
         self.norms = nn.ModuleList(_ClassNorm(classes, width) for width in widths)
         self.enlargers = nn.ModuleList(
             nn.ConvTranspose2d(wide, narrow, 4, stride=2, padding=1)
@@ -27,7 +27,7 @@ class Gan(nn.Module):
         )
 
     def forward(self, latents: Tensor, labels: Tensor) -> Tensor:
-        x: Tensor = self.start(latents).view(-1, 4, 4, WIDTH).permute(0, 3, 1, 2)
+        x: Tensor = self.start(latents).view(len(latents), 4, 4, -1).permute(0, 3, 1, 2)
         for norm, enlarge in zip(self.norms, self.enlargers, strict=True):
             x = enlarge(norm(x, labels).relu())
         return (x.float().tanh() + 1) / 2
@@ -47,18 +47,19 @@ class _ClassNorm(nn.Module):
         return torch.addcmul(bias, self.norm(x), 1 + gain)
 
 
-def stage_widths(size: int) -> list[int]:
-    """The channels at 4×4, 8×8 and so on, up to half the image size."""
+def stage_count(size: int) -> int:
+    """How many doublings lead from 4×4 to the image size."""
     if size not in (8, 16, 32, 64, 128):
         raise BenchError(f"This GAN makes images of 8, 16, 32, 64 or 128 px, not {size}.")
-    return [WIDTH >> stage for stage in range(int(log2(size)) - 2)]
+    return int(log2(size)) - 2
 
 
 def load_gan(file: Path, classes: int, size: int) -> Gan:
-    gan = Gan(classes, size)
+    tensors = unpack(file)
     try:
-        gan.load_state_dict(unpack(file))
-    except RuntimeError as error:
+        gan = Gan(classes, size, width=len(tensors["enlargers.0.weight"]))
+        gan.load_state_dict(tensors)
+    except (RuntimeError, KeyError) as error:
         raise BenchError(
             f"{file} is not a GAN for {classes} classes at {size} px. Run `bench train gan`."
         ) from error

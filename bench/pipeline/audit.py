@@ -54,6 +54,10 @@ class Audit:
         return list(compress(self.accepted[probe], self.accepted[probes.CLEAN]))
 
 
+def audit_task(planner: Planner, data: Path | None, n: int | None, machine: Machine) -> Audit:
+    return audit(planner, audited_cases(planner, data, n), machine)
+
+
 def audited_cases(planner: Planner, data: Path | None, n: int | None) -> CaseSet:
     """The task's samples, or labelled images in a seeded order, less any a judge was fitted on."""
     task, store = planner.task, planner.catalog.store

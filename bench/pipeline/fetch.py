@@ -1,7 +1,8 @@
 """Downloads what one plan needs, or for `bench fetch` all that a task's runs may need."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 
@@ -49,7 +50,21 @@ def fetch_for(plan: Plan, stock: Stock, machine: Machine) -> None:
         training.plugin.plugin().preparation().fetch()
 
 
-def supplies(
+def fetch_all(
+    task: Task, store: Store, attacks: Names, metrics: Names, victims: Names, data: Sequence[Path]
+) -> Iterator[tuple[str, str]]:
+    """Yields the name of each thing that the task needs, and any reason why it is missing."""
+    for name, obtain in _supplies(task, store, attacks, metrics, victims, data):
+        try:
+            with redirect_stdout(sys.stderr):
+                obtain()
+        except BenchError as error:
+            yield name, str(error)
+        else:
+            yield name, ""
+
+
+def _supplies(
     task: Task, store: Store, attacks: Names, metrics: Names, victims: Names, data: Sequence[Path]
 ) -> Iterator[Supply]:
     catalog, machine = Catalog(task, store), Machine("cpu", "float32")

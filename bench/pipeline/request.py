@@ -38,6 +38,7 @@ class Request(Resources, frozen=True):
     task: str | Path
     n: int | None = Field(ge=1, le=MAX_CASES)
     seed: int
+    fidelity: bool = True
     adaptive: bool
     transfer: bool
     transfer_to: OneOrMore
@@ -95,7 +96,7 @@ def plan_run(request: Request, store: Store) -> Plan:
     by_name = {metric.point.name: metric for metric in reversed(asked_for) if metric.point}
     defaults = [
         by_name.get(name) or catalog.choose("metric", name)
-        for name in _default_metrics(attacks, chains)
+        for name in _default_metrics(attacks, chains, request.fidelity)
     ]
     return planner.plan(jobs, distinct([*defaults, *asked_for]))
 
@@ -115,7 +116,9 @@ def _available(choices: Sequence[Labelled], check: Callable[[Labelled], object])
     return available
 
 
-def _default_metrics(attacks: Sequence[Choice], chains: Sequence[Chain]) -> list[str]:
+def _default_metrics(
+    attacks: Sequence[Choice], chains: Sequence[Chain], fidelity: bool
+) -> list[str]:
     names = ["asr", "valid_asr"]
     if len(chains) > 1:
         names += ["net_asr", "accuracy"]
@@ -123,4 +126,6 @@ def _default_metrics(attacks: Sequence[Choice], chains: Sequence[Chain]) -> list
         names += ["rejected", "auroc"]
     if any(attack.description.terms.control for attack in attacks):
         names += ["validity"]
-    return [*names, "kid", "fid", "cost"]
+    if fidelity:
+        names += ["kid", "fid"]
+    return [*names, "cost"]

@@ -19,6 +19,11 @@ from .machine import Machine
 from .plan import trainings_of
 from .planner import Planner
 
+HOLDOUT = 0.2
+IMAGES = 2000
+"""How many images a judge is fitted on, and how many FID and KID compare with, by default."""
+GAN_STEPS = 8000
+
 
 class Shipper:
     def __init__(self, task: Task, store: Store, machine: Machine, force: bool) -> None:
@@ -74,11 +79,12 @@ class Shipper:
 
     def gan(self, data: Path, steps: int, seed: int) -> Path:
         task, hardware = self._task, self._machine.hardware()
+        task.keep_from_judges(compute.train.CRITIC_BACKBONE)
         file = self._destination(task.gan if isinstance(task.gan, Path) else None, "a `gan` file")
         dataset = compute.train.read_dataset(data, task, self._store)
         command = f"bench train gan --task {task.name} --data {data.name} --steps {steps}"
         made_by: dict[str, object] = {"command": command, "data": dataset.origin, "seed": seed}
-        key = key_of(made_by, task.classes, task.size)
+        key = key_of(made_by, task.classes, task.size, compute.train.CRITIC_BACKBONE.hub)
         checkpoint = compute.train.Checkpoint(
             self._store.shelf("prepared", key, f"GAN, {task.name}")
         )

@@ -1,12 +1,13 @@
 """From what the user typed, or passed in Python, to a plugin with its parameters set."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from ..errors import BenchError, UnsupportedError, blaming
+from ..errors import BenchError, UnsupportedError, blaming, unknown
 from ..interface.base import Plugin
 from ..keys import key_of
 from ..progress import notify
@@ -95,9 +96,9 @@ class Catalog:
         task, store, point = self.task, self.store, points.find(kind, spec.name, self.folder)
         for message in (message for name, message in points.displaced(kind) if name == spec.name):
             notify(message)
-        params = getattr(task, f"{kind}s", {}).get(spec.name, {}) | spec.params
         code, subject = code_of(point, store), f"The {kind} {spec.name}"
         parameters = schema_of(kind, point, store).parameters
+        params = self._over_presets(kind, spec, parameters)
         if kind == "attack" and "stop" in parameters and task and task.effort == "margin":
             params = {"stop": True} | params
         Spec(spec.name, params).allow_only(parameters)
@@ -124,6 +125,20 @@ class Catalog:
             record = index.replace(name, record).record
         keyed_by = key_of(point.value, code) if variant else None
         return Choice(kind, str(spec), Description.model_validate(record), keyed_by, plugin, point)
+
+    def _over_presets(self, kind: Kind, spec: Spec, parameters: Collection[str]) -> dict[str, Any]:
+        """The task's preset, under any that `preset=` names, under the typed parameters."""
+        usual: dict[str, Any] = getattr(self.task, f"{kind}s", {}).get(spec.name, {})
+        typed = dict(spec.params)
+        # A plugin may have a parameter of its own by that name.
+        if kind != "attack" or "preset" not in typed or "preset" in parameters:
+            return usual | typed
+        name, named = typed.pop("preset"), self.task.presets.get(spec.name, {}) if self.task else {}
+        if not named:
+            raise BenchError(f"This task has no named presets for {spec.name}. Drop preset={name}.")
+        if name not in named:
+            raise unknown(f"preset of {spec.name}", name, named)
+        return usual | named[name] | typed
 
     def _live(self, kind: Kind, item: Plugin | Keyed[Plugin]) -> Choice:
         plugin = item.value if isinstance(item, Keyed) else item

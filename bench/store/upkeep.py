@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..errors import BenchError
 from .entry import DamagedEntryError, Entry, abandoned_in
 from .shelf import ENTRY_SUFFIX, LABEL, Shelf
 from .store import KINDS, Store
@@ -56,6 +57,21 @@ def damaged_entries(store: Store) -> list[Path]:
 
 def abandoned_files(store: Store) -> list[Path]:
     return sorted(path for folder in _folders(store) for path in abandoned_in(folder))
+
+
+def prune(store: Store, older_than: float | None, dry_run: bool) -> dict[Path, str]:
+    """Maps each path that is removed, or in a dry run would be, to what it holds."""
+    doomed = dict.fromkeys(damaged_entries(store), "damaged")
+    doomed |= dict.fromkeys(abandoned_files(store), "partial")
+    if older_than is not None:
+        if not older_than >= 0:
+            raise BenchError(f"older_than is a number of days from 0 up, and not {older_than}.")
+        doomed |= {
+            each.folder: f"{each.kind} of {each.label}" for each in unused(store, older_than)
+        }
+    for path in () if dry_run else doomed:
+        remove(path)
+    return doomed
 
 
 def remove(path: Path) -> None:

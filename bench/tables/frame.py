@@ -74,7 +74,9 @@ class Table(pd.DataFrame):
     @property
     def _run(self) -> _Details:
         if self._details is None:
-            raise BenchError("This table mixes several. Take `cases` or `images` from each.")
+            raise BenchError(
+                "This table mixes several runs, or is a dry run's. Ask the table of one run."
+            )
         return self._details
 
     def _of_own_rows(self, details: pd.DataFrame) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 CIFAR10 = Path(__file__).parent / "cifar10" / "task.toml"
+CIFAR10_0_2 = Path(__file__).parent / "cifar10" / "task-0.2.toml"
 PHOTOS = Path(__file__).parent / "photos" / "task.toml"
 NIPS17 = Path(__file__).parent / "nips17" / "task.toml"
 CELEBAHQ_GENDER = Path(__file__).parent / "papers" / "celebahq-gender.toml"

@@ -1,5 +1,6 @@
 """From `--task NAME|FILE[:setting=value]` to a validated task."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ _ON_COMMAND_LINE = (
 )
 _SECTIONS: dict[str, points.Kind] = points.SECTIONS | {"attacks_on_real_images": "attack"}
 _AS_PRESETS = TypeAdapter(Presets)
+_AS_NAMED_PRESETS = TypeAdapter(dict[str, Presets])
 
 
 def load_task(text: str | Path, folder: Path | None = None) -> Task:
@@ -61,6 +63,7 @@ def _read(file: Path, extended_by: tuple[Path, ...]) -> Task:
     settings = {"name": file.stem} | read_toml(file, "Task file")
     with blaming(f"Task file {file}"):
         settings |= {section: _presets(settings, section, file.parent) for section in _SECTIONS}
+        settings["presets"] = _named_presets(settings, file.parent)
     if parent := settings.pop("extends", None):
         inherited = _read(_locate(str(parent), file.parent), (*extended_by, file)).model_dump()
         settings = _overlay(inherited, settings)
@@ -69,11 +72,27 @@ def _read(file: Path, extended_by: tuple[Path, ...]) -> Task:
 
 
 def _presets(settings: dict[str, Any], section: str, folder: Path) -> Presets:
-    """A section's presets, with each `./path` or `../path` placed beside the task file."""
     presets = _AS_PRESETS.validate_python(settings.get(section, {}))
-    for name, preset in presets.items():
-        if name not in (installed := points.installed(_SECTIONS[section])):
+    _require_installed(presets, _SECTIONS[section], section)
+    return _with_paths_placed(presets, folder)
+
+
+def _named_presets(settings: dict[str, Any], folder: Path) -> dict[str, Presets]:
+    """The tables [presets.ATTACK.NAME], which `ATTACK:preset=NAME` chooses."""
+    named = _AS_NAMED_PRESETS.validate_python(settings.get("presets", {}))
+    _require_installed(named, "attack", "presets")
+    return {attack: _with_paths_placed(presets, folder) for attack, presets in named.items()}
+
+
+def _require_installed(names: Iterable[str], kind: points.Kind, section: str) -> None:
+    for name in names:
+        if name not in (installed := points.installed(kind)):
             raise unknown(f"plugin under [{section}]", name, installed)
+
+
+def _with_paths_placed(presets: Presets, folder: Path) -> Presets:
+    """Puts each `./path` or `../path` beside the task file."""
+    for preset in presets.values():
         for key, value in preset.items():
             if isinstance(value, str) and value.startswith(("./", "../", f"{WEIGHTS}/")):
                 preset[key] = str(placed(Path(value), folder))
@@ -91,6 +110,10 @@ def _overlay(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
         }
     if isinstance(obtain := own.get("obtain"), dict):
         merged["obtain"] = inherited["obtain"] | obtain
+    merged["presets"] = inherited["presets"] | {
+        attack: _merged(inherited["presets"].get(attack, {}), named)
+        for attack, named in own["presets"].items()
+    }
     return merged | {section: _merged(inherited[section], own[section]) for section in _SECTIONS}
 
 

@@ -51,6 +51,7 @@ class Task(Section):
     screeners: dict[str, ClassifierSpec] = Field(default_factory=dict)
     attacks: Presets = Field(default_factory=dict)
     attacks_on_real_images: Presets = Field(default_factory=dict)
+    presets: dict[str, Presets] = Field(default_factory=dict)
     defenses: Presets = Field(default_factory=dict)
     metrics: Presets = Field(default_factory=dict)
 

@@ -20,12 +20,12 @@ def train_head(
 ) -> tuple[Tensors, dict[str, int]]:
     """The float16 head, and how many held-out images it labels correctly."""
     headless = spec.model_copy(update={"head": None})
-    features = _features(
+    features = features_of(
         load_classifier(headless, hardware.with_wide_range().dtype), fitted, hardware
     )
     head = halved(fit_logistic(features, fitted.labels, classes))
     # Tested as it will be scored: the stored head on a float32 backbone.
-    features = _features(load_classifier(headless), held_out, hardware)
+    features = features_of(load_classifier(headless), held_out, hardware)
     logits = F.linear(features, head["weight"].float(), head["bias"].float())
     return head, {"correct": int((logits.argmax(1) == held_out.labels).sum()), "n": len(held_out)}
 
@@ -51,7 +51,7 @@ def fit_logistic(features: Tensor, labels: Tensor, classes: int) -> Tensors:
     return {"weight": raw_weight, "bias": bias.detach() - raw_weight @ centre}
 
 
-def _features(classifier: Classifier, data: Dataset, hardware: Hardware) -> Tensor:
+def features_of(classifier: Classifier, data: Dataset, hardware: Hardware) -> Tensor:
     classifier.to(hardware.device)
     batches = tracked(f"Encoding {len(data)} images", torch.arange(len(data)).split(_BATCH_SIZE))
     return torch.cat(

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import bench
+from bench.pipeline.machine import Machine
 from tests import tiny
 from tests.boards.synthetic import save_board
 
@@ -61,3 +62,50 @@ def test_a_board_gives_its_tables_and_plots(cli, tmp_path):
 def test_every_exported_name_is_documented():
     page = (Path(__file__).parent.parent.parent / "docs/python.md").read_text()
     assert set(bench.__all__) - set(re.findall(r"`(?:bench\.)?(\w+)", page)) == set()
+
+
+def test_checking_fetching_and_listing_say_what_their_commands_say(cli, own_task):
+    checked = bench.check("jpeg", own_task)
+    assert not checked.problem.any()
+    assert cli("check", "jpeg", "--task", own_task).stdout.count("  ok  ") == len(checked) > 1
+    own_task.with_name("gan.safetensors").unlink()
+    fetched = bench.fetch(own_task).set_index("name").problem
+    assert list(fetched[fetched != ""].index) == ["gan"]
+    assert fetched["gan"] in cli("fetch", own_task).stdout
+    listed = bench.installed(own_task).set_index(["section", "name"])
+    assert "quality" in listed.parameters["defenses", "jpeg"]
+    assert list(listed.loc["victims"].index) == ["first", "second"]
+
+
+def test_a_trainer_ships_what_a_run_then_finds(run, own_task):
+    trainer = bench.Trainer(own_task, precision="float32")
+    (file,) = trainer.attack("semdiff")
+    assert file.parent == own_task.with_name("artifacts")
+    with pytest.raises(bench.BenchError, match="exists already"):
+        trainer.classifier("first", str(own_task.with_name("data.parquet")))
+    with pytest.raises(bench.BenchError, match="steps=0"):
+        trainer.gan("data.parquet", steps=0)
+    bench.Cache().prune(older_than=0)
+    run("semdiff", task=own_task, n=1)
+    assert "prepared" not in {*bench.Cache().show().query("entries > 0").kind}
+
+
+def test_a_dry_run_and_the_cache_agree_on_what_is_stored(run):
+    run("fgsm", n=2)
+    forecast = run("fgsm", n=3, dry_run=True)
+    assert forecast[forecast.step.str.contains("fgsm")][["cached", "missing"]].values.tolist() == [
+        [2, 1]
+    ]
+    cache = bench.Cache()
+    (folder,) = cache.show().query("kind == 'images' and label.str.contains('fgsm')").folder
+    (damaged := next(folder.glob("0*"))).write_bytes(b"cut short")
+    assert cache.verify() == [damaged]
+    assert cache.prune() == {damaged: "damaged"}
+    assert cache.verify() == []
+
+
+def test_a_run_without_fidelity_loads_no_encoder(run, monkeypatch):
+    monkeypatch.delattr(Machine, "encoder")
+    table = run("fgsm", fidelity=False)
+    assert {"asr", "cost"} <= {*table}
+    assert not {"fid", "kid"} & {*table}

@@ -57,10 +57,10 @@ def test_a_timm_name_brings_its_own_preprocessing():
     preprocess = timm.data.create_transform(**timm.data.resolve_model_data_config(theirs))
     ours = load_classifier(ClassifierSpec(timm="resnet18"))
     for picture in (PICTURE, PICTURE.resize((64, 64))):
-        given = ours._normalised(to_floats(np.array(picture)[None]))
+        given = ours.normalised(to_floats(np.array(picture)[None]))
         # Pillow rounds to 8 bits after each axis, and one level is 0.017 here.
         torch.testing.assert_close(given, preprocess(picture)[None], atol=0.03, rtol=0)
-    torch.testing.assert_close(ours(IMAGES), theirs(ours._normalised(IMAGES)), atol=1e-4, rtol=0)
+    torch.testing.assert_close(ours(IMAGES), theirs(ours.normalised(IMAGES)), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("form", ["safetensors", "plain", "checkpoint"])
