@@ -14,10 +14,12 @@ from torch import Tensor
 from bench import Batch, Decision, Defended, rounded
 
 from .best import BestImages, rating
+from .pace import Pace
 
 _NEW_STEP_SHARE = 0.75
 # The step is halved if fewer than this share of the steps since the last checkpoint gained.
 _GAINING_SHARE = 0.75
+_EARLIEST = 30
 
 
 @dataclass
@@ -46,8 +48,12 @@ def apgd(
     steps: int,
     gain: Callable[[Decision, Batch], Tensor],
     trusted: bool = True,
+    gives_up: bool = False,
 ) -> None:
-    """Raises `gain`. Unless the classifier is `trusted`, every image goes to the real defense."""
+    """Raises `gain`. Unless the classifier is `trusted`, every image goes to the real defense.
+
+    If it `gives_up` on cases that gain too slowly, the gain must be a lead.
+    """
     rows, checkpoints = best.standing, _checkpoints(steps)
     cases = best.attend(rows)
     uniform = (cases.randn(*cases.clean.shape[1:]) / 2**0.5).erf()
@@ -55,6 +61,8 @@ def apgd(
     lowest = x.new_full((len(x), 1, 1, 1), -torch.inf)
     size, none = torch.full_like(lowest, 2 * eps), torch.zeros_like(lowest)
     s = _Search(x, x, size, lowest, none, x, lowest, torch.zeros_like(x), lowest)
+    # The first steps are too long to say anything of the pace, until the step has been halved.
+    pace = Pace(steps + 1, earliest=max(_EARLIEST, steps * _EARLIEST // 100))
     for k in range(steps + 1):
         images = rounded(s.x).requires_grad_()
         decision = classifier(images)
@@ -89,7 +97,9 @@ def apgd(
 
         # With no gradient, a case would stand still for the rest of the run.
         alive = gradient.flatten(1).any(1).tolist()
-        running = [at for at in best.unfinished(rows, at_margin=True) if alive[at]]
+        hopeful = pace.hopeful(rows, gains) if gives_up else alive
+        unfinished = best.unfinished(rows, at_margin=True)
+        running = [at for at in unfinished if alive[at] and hopeful[at]]
         if not running:
             return
         if len(running) < len(rows):

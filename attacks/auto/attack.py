@@ -29,6 +29,8 @@ class Auto(Attack):
     """Untargeted, the margin loss runs towards this many of the likeliest wrong classes."""
     queries: int = Field(5000, ge=0)
     """The most queries of Square for each case."""
+    patient: bool = False
+    """Spend every step and query on a case, even if it gains too slowly to be broken by them."""
 
     def terms(self, task: Task) -> Terms:
         return Terms(weighs_alarms=True)
@@ -53,6 +55,8 @@ class Auto(Attack):
         """Yields each member, and whether it follows the defense's own gradient."""
         run = partial(apgd, classifier=context.stand_in, steps=self.steps)
         yield partial(run, gain=_cross_entropy), True
+        gives_up = not (self.patient or context.spends_budget)
+        run = partial(run, gives_up=gives_up)
         if cases.target is None:
             likeliest = context.decide(cases.clean).logits.scatter(
                 1, cases.source[:, None], -torch.inf
@@ -69,7 +73,10 @@ class Auto(Attack):
             yield partial(run, gain=partial(_margin, None)), True
         if context.adaptive:
             yield partial(_transfer, context), False
-        yield partial(square, classifier=context.stand_in, queries=self.queries), False
+        yield (
+            partial(square, classifier=context.stand_in, queries=self.queries, gives_up=gives_up),
+            False,
+        )
 
 
 def _cross_entropy(decision: Decision, cases: Batch) -> Tensor:

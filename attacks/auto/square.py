@@ -9,19 +9,25 @@ from torch import Tensor
 from bench import Batch, Defended, rounded
 
 from .best import BestImages, rating
+from .pace import Pace
 
 _FIRST_AREA = 0.8
 # The square's area halves at each of these shares of the budget.
 _HALVINGS = (0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
+# Over fewer queries than this, a stretch with no gain may be bad luck.
+_EARLIEST = 500
 
 
 @torch.no_grad()
-def square(best: BestImages, eps: float, classifier: Defended, queries: int) -> None:
+def square(
+    best: BestImages, eps: float, classifier: Defended, queries: int, gives_up: bool
+) -> None:
     """Starts from upright stripes, and keeps each random square that improves an image."""
     rows = best.standing
     cases, side = best.attend(rows), best.cases.clean.shape[-1]
     signs = cases.randn(3, 1, side).sign().repeat(1, 1, side, 1)
     ratings = signs.new_full((len(rows),), -torch.inf)
+    pace = Pace(queries, earliest=_EARLIEST if gives_up else queries)
     for query in range(queries):
         area = _FIRST_AREA / 2 ** bisect_left(_HALVINGS, query / queries)
         tried = _with_square(signs, cases, max(round(side * sqrt(area)), 1)) if query else signs
@@ -33,7 +39,8 @@ def square(best: BestImages, eps: float, classifier: Defended, queries: int) -> 
             new.maximum(ratings),
         )
 
-        if not (running := best.unfinished(rows, at_margin=False)):
+        hopeful = pace.hopeful(rows, ratings)
+        if not (running := [at for at in best.unfinished(rows, at_margin=False) if hopeful[at]]):
             return
         if len(running) < len(rows):
             rows, signs, ratings = [rows[at] for at in running], signs[running], ratings[running]
