@@ -4,7 +4,7 @@ import ctypes
 import os
 import platform
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,15 +68,20 @@ def true_float32() -> Iterator[None]:
     """A GPU rounds float32 convolutions to TF32 by default, and a user may have asked for more."""
     backends: Any = torch.backends
     cudnn, onednn = backends.cudnn, backends.mkldnn
-    kinds = (cudnn.conv, cudnn.rnn, backends.cuda.matmul, onednn.conv, onednn.matmul)
-    rounding = [(k, k.fp32_precision) for k in kinds if k.fp32_precision not in ("none", "ieee")]
-    for kind, _ in rounding:
-        kind.fp32_precision = "ieee"
-    try:
+    with ExitStack() as restore:
+        if hasattr(cudnn, "conv"):
+            for kind in (cudnn.conv, cudnn.rnn, backends.cuda.matmul, onednn.conv, onednn.matmul):
+                if kind.fp32_precision not in ("none", "ieee"):
+                    restore.callback(setattr, kind, "fp32_precision", kind.fp32_precision)
+                    kind.fp32_precision = "ieee"
+        else:  # Torch before 2.9 has only the older switches, which later ones may refuse to read.
+            restore.callback(setattr, cudnn, "allow_tf32", cudnn.allow_tf32)
+            restore.callback(
+                torch.set_float32_matmul_precision, torch.get_float32_matmul_precision()
+            )
+            cudnn.allow_tf32 = False
+            torch.set_float32_matmul_precision("highest")
         yield
-    finally:
-        for kind, before in rounding:
-            kind.fp32_precision = before
 
 
 def keep_freed_memory() -> None:

@@ -29,6 +29,8 @@ def _settings() -> list[_Setting]:
     if not (torch := sys.modules.get("torch")):
         return []
     cudnn, layers = torch.backends.cudnn, torch.nn.modules.module
+    # Torch before 2.9 lacks the newer way of setting precision.
+    newer = (torch.backends.cuda, torch.backends.mkldnn) if hasattr(cudnn, "conv") else ()
     hooks = [each for name, each in vars(layers).items() if _names_global_hooks(name)]
     return [
         (torch.get_default_dtype, torch.set_default_dtype, torch.float32),
@@ -37,8 +39,7 @@ def _settings() -> list[_Setting]:
         (torch.is_anomaly_enabled, torch.set_anomaly_enabled, False),
         (torch.are_deterministic_algorithms_enabled, torch.use_deterministic_algorithms, False),
         (partial(_precision, torch), torch.set_float32_matmul_precision, "highest"),
-        _attribute(torch.backends.cuda.matmul, "fp32_precision", "none"),
-        _attribute(torch.backends.mkldnn.matmul, "fp32_precision", "none"),
+        *(_attribute(backend.matmul, "fp32_precision", "none") for backend in newer),
         _attribute(cudnn, "enabled", True),
         _attribute(cudnn, "benchmark", False),
         _attribute(cudnn, "deterministic", False),

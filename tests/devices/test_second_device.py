@@ -5,7 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+import torch
 
+
+@pytest.mark.skipif(torch.__version__ < "2.10", reason="it needs a back end written in Python")
 def test_only_the_planted_mistake_mixes_devices(own_task):
     command = [sys.executable, "-m", "tests.devices.everything", own_task]
     root = Path(__file__).parent.parent.parent

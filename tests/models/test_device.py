@@ -8,7 +8,7 @@ import torch
 
 from bench import BenchError
 from bench.models import gpu
-from bench.models.device import Hardware
+from bench.models.device import Hardware, true_float32
 
 
 @pytest.fixture
@@ -34,6 +34,17 @@ def test_a_gpu_that_torch_cannot_use_is_an_error(driver, monkeypatch):
     assert Hardware.choose("auto").device.type != "cuda"
 
 
+@pytest.mark.skipif(torch.__version__ >= "2.9", reason="the next test covers the newer interface")
+def test_scoring_is_in_float32_on_an_older_torch():
+    torch.set_float32_matmul_precision("medium")
+    with true_float32():
+        inside = torch.backends.cudnn.allow_tf32, torch.get_float32_matmul_precision()
+    after = torch.backends.cudnn.allow_tf32, torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest")
+    assert (inside, after) == ((False, "highest"), (True, "medium"))
+
+
+@pytest.mark.skipif(torch.__version__ < "2.9", reason="it needs torch's newer interface")
 def test_scoring_is_in_float32_however_the_user_has_asked_for_less():
     # In a process of its own, since torch cannot go back from its newer interface to the older.
     code = """
