@@ -29,7 +29,7 @@ lint: .venv/installed-for-tests
 
 speed: .venv/installed-for-tests
 	@$(BIN)/python -m tests.speed.steps
-	@$(BIN)/python -m tests.speed.table -n $(N)
+	@$(BIN)/python -m tests.speed.goals -n $(N)
 
 programs:
 	@PATH=$$PATH:/usr/sbin; which $(PROGRAMS) >/dev/null || { \

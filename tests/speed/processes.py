@@ -1,5 +1,6 @@
 """Times a fresh Python process."""
 
+import json
 import os
 import subprocess
 import sys
@@ -15,13 +16,14 @@ class Timed:
     output: str
 
 
-def timed(*arguments, cache=None):
-    """With an empty cache, unless one is given."""
+def timed(*arguments, cache=None, folder=None):
+    """With an empty cache, unless one is given. Python looks for modules in `folder` first."""
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         process = subprocess.Popen(
             [sys.executable, *map(str, arguments)],
             env=os.environ | {"BENCH_CACHE": str(cache or empty)},
+            cwd=folder,
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
@@ -32,3 +34,9 @@ def timed(*arguments, cache=None):
         errors.seek(0)
         assert status == 0, errors.read()[-3000:]
     return Timed(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6), output)
+
+
+def bench_rows(*arguments, **options):
+    """A timed `bench run`, and the rows of its table."""
+    run = timed("-m", "bench", "run", "--format=json", *arguments, **options)
+    return run, json.loads(run.output)["rows"]

@@ -19,7 +19,7 @@ from bench.tasks.case import Case
 from bench.tasks.load import load_task
 from tests.models import stand_ins
 from tests.reference.sampling import first_successes
-from tests.speed.plain import rounds_of
+from tests.speed.rounds import rounds_of
 from tests.workbench import Workbench
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -28,7 +28,7 @@ parser.add_argument("--steps", type=int, default=10)
 parser.add_argument("--device", default="cuda")
 options = parser.parse_args()
 if options.device == "cuda" and not torch.cuda.is_available():
-    print("256 px on a GPU: not measured, since there is none here.")
+    print("Three diffusion attacks at 256 px: not measured, since there is no GPU here.")
     sys.exit()
 
 
