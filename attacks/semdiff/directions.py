@@ -1,10 +1,10 @@
 """The directional loss (Eq. 9), for an attribute that is a text pair or an image transform."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from functools import lru_cache
 from typing import Protocol
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -14,6 +14,8 @@ from .transforms import TRANSFORMS
 
 ARROW = "->"
 """Parts the source text from the target text: `face -> smiling face`."""
+
+Embed = Callable[[Tensor], Tensor]
 
 
 class Direction(Protocol):
@@ -38,26 +40,25 @@ class TransformDirection:
 
 
 class TextDirection:
-    def __init__(self, clip: Clip, attribute: str) -> None:
+    def __init__(self, clip: Clip, attribute: str, embed_source: Embed) -> None:
         source, target = clip.texts([text.strip() for text in attribute.split(ARROW)])
         self.similarity = float(source @ target)
-        self._clip = clip
+        self._clip, self._embed_source = clip, embed_source
         self._wanted = target - source
 
     def loss(self, edited: Tensor, source: Tensor) -> Tensor:
-        change = self._clip.images(edited) - self._clip.images(source)
+        change = self._clip.images(edited) - self._embed_source(source)
         return 1 - F.cosine_similarity(change, self._wanted[None])
 
 
-def directions(
-    attributes: tuple[str, ...], clip_folder: Path | None, device: torch.device
-) -> list[Direction]:
-    if clip_folder is None:
+def directions(attributes: tuple[str, ...], clip: Clip | None) -> list[Direction]:
+    if clip is None:
         return list(map(TransformDirection, attributes))
-    encoders = Clip(clip_folder, device)
+    # Every attribute of a step is compared with the same unedited images.
+    embed_source = lru_cache(1)(clip.images)
     return [
         TransformDirection(attribute)
         if attribute in TRANSFORMS
-        else TextDirection(encoders, attribute)
+        else TextDirection(clip, attribute, embed_source)
         for attribute in attributes
     ]

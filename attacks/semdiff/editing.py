@@ -65,6 +65,8 @@ class AttributeSettings(BaseModel, use_attribute_docstrings=True):
     """The open_clip model that reads text pairs, as hub-id@commit."""
     clip_folder: Path | None = None
     """A folder to load that model from instead."""
+    clip_size: int | None = Field(None, ge=16, le=1024)
+    """The side at which CLIP sees images. None is the side that it was trained at."""
     lpips_weights: Path | None = None
     """A folder with LPIPS's weight files for the rule, in place of downloading them."""
 

@@ -14,6 +14,7 @@ from bench import (
     CLIP_FILES,
     Batch,
     BenchError,
+    Clip,
     Preparation,
     Role,
     Task,
@@ -53,7 +54,9 @@ class AttributeTraining(Preparation, AttributeSettings):
         return {role: passes * self.train_cases for role, passes in each.items()}
 
     def build(self, context: TrainingContext) -> dict[str, Tensor]:
-        wanted = directions(self.attributes, self._clip_folder(), context.device)
+        folder = self._clip_folder()
+        clip = Clip(folder, context.device, self.clip_size, context.dtype) if folder else None
+        wanted = directions(self.attributes, clip)
         ruled = self._by_rule(wanted, context)
         if not (timesteps := self.edited(context.generator.timesteps, ruled)):
             raise BenchError(f"The LPIPS rule puts t_edit above t_start={self.t_start}. Raise it.")
@@ -110,6 +113,7 @@ class AttributeTraining(Preparation, AttributeSettings):
             source_features = generator.encode(unedited, t, self.layer)
             source_noise = generator.decode(source_features)
             source = generator.predict(unedited, source_noise, t)
+            source_image = to_image(source)
             for i, (function, direction) in enumerate(zip(functions, wanted, strict=True)):
                 features, noise = source_features, source_noise
                 if chains[i] is not unedited:
@@ -119,7 +123,7 @@ class AttributeTraining(Preparation, AttributeSettings):
                 edited, x = edited_step(generator, chains[i], t, features, noise, shift)
 
                 # Eq. 12.
-                loss = direction.loss(to_image(edited), to_image(source)).mean()
+                loss = direction.loss(to_image(edited), source_image).mean()
                 loss += self.lambda_reg * direction.similarity * (edited - source).abs().mean()
                 if self.lambda_adv:
                     logits = context.victim(to_image(x if self.on_latent else edited))

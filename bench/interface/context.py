@@ -198,6 +198,11 @@ class TrainingContext(Context):
         self.report(0)  # Making them says nothing about the time that training takes.
         return (Batch.of(cases[i : i + size], self.device) for i in range(0, len(cases), size))
 
+    @property
+    def dtype(self) -> torch.dtype:
+        """The quickest number format that the run's precision allows for a frozen network."""
+        return self._models.hardware.with_wide_range().dtype
+
     def autocast(self) -> torch.autocast:
         """Mixed precision, where the run's precision allows it, for a network in training."""
         return self._models.hardware.autocast()
