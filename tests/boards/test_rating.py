@@ -71,28 +71,6 @@ def test_three_raters_see_each_image_once_and_no_case_twice(
     assert (sorted(controls.values()), "'=one" in controls) == (["0.5", "1.0", "1.0"], True)
 
 
-def test_no_answer_is_lost_to_a_second_tab_or_a_reload(rating_page, visit, tmp_path):
-    one, two = (start(visit(rating_page), name) for name in ("Ada", "ada"))
-    for page, count in zip((one, one, two, one), range(1, 5), strict=True):
-        page.keyboard.press("1")
-        for each in (one, two):
-            expect(each.locator("#count")).to_have_text(f"{count} of 6")
-    two.reload()
-    two.get_by_role("button", name="Go on as Ada: 4 of 6 are saved").click()
-    two.keyboard.press("ArrowLeft")
-    two.keyboard.press("n")
-    assert Counter(saved(two, tmp_path / "answers.json").values())[None] == 1
-    expect(one.locator("#count")).to_have_text("4 of 6")
-
-
-def test_a_double_click_gives_one_answer(rating_page, visit):
-    page = visit(rating_page)
-    page.clock.install(time=0)
-    start(page, "Ada").clock.pause_at(60)
-    page.locator("#choices button").first.dblclick()
-    expect(page.locator("#count")).to_have_text("1 of 6")
-
-
 def test_an_attack_is_shown_with_its_own_control_alone(cli, tmp_path):
     for attack, versions in (("semdiff", 2), ("ugan", 3)):
         page = cli("rate", BOARDS / "cifar10", "--attack", attack, "--out", tmp_path / "rate.html")

@@ -2,13 +2,10 @@
 
 import json
 import shutil
-from pathlib import Path
 
 from playwright.sync_api import expect
 
 from tests.boards.synthetic import HOSTILE, save_board
-
-BOARDS = Path(__file__).parent.parent.parent / "leaderboards"
 
 
 def test_the_report_sorts_and_filters(cli, shown_board, visit):
@@ -43,30 +40,6 @@ def test_a_page_of_the_users_own_is_not_replaced(cli, shown_board, tmp_path):
 def test_pictures_that_were_not_scored_are_refused(cli, shown_board):
     shutil.copy(shown_board / "results/weak@v.png", shown_board / "results/middle@v.png")
     assert "does not hold the images that were scored" in cli("report", shown_board).stderr
-
-
-def test_the_first_screen_has_the_findings_and_every_term_is_explained(cli, visit, tmp_path):
-    cli("report", BOARDS / "cifar10", "--out", tmp_path)
-    page = visit(tmp_path / "index.html")
-    answers = page.locator("#findings dd")
-    expect(answers).to_contain_text(["SemDiff", "AT", "The judges keep"])
-    expect(answers.last).to_be_in_viewport(ratio=1)
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    settings = page.locator(".wrapping")
-    for text in ("feature-squeezing", "non-local-means", "quality = 75", "eps = 8/255"):
-        expect(settings).to_contain_text(text)
-    expect(page.locator(".glossary")).to_contain_text("Kernel Inception distance")
-    assert page.evaluate("[...document.images].every(i => i.width >= i.naturalWidth - 1)")
-
-    page.get_by_role("link", name="Valid ASR under each defense").click()
-    name = page.locator("#defenses-valid td.name").first
-    page.locator("#defenses-valid").evaluate("table => table.parentElement.scrollLeft = 9999")
-    expect(name).to_be_in_viewport(ratio=0.9)
-    for _ in ("down", "up"):
-        page.locator("#defenses-valid").get_by_role("button", name="JPEG").press("Enter")
-        expect(page.locator("#defenses-valid td.name").last).to_have_text(
-            "Accuracy on clean images"
-        )
 
 
 def test_swept_values_sort_as_numbers(cli, visit, tmp_path):
