@@ -1,10 +1,8 @@
-"""The directional loss (Eq. 9), for an attribute that is a text pair or an image transform."""
+"""The directional loss (Eq. 9), for attributes that are text pairs or image transforms."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Protocol
+from collections.abc import Sequence
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -15,50 +13,30 @@ from .transforms import TRANSFORMS
 ARROW = "->"
 """Parts the source text from the target text: `face -> smiling face`."""
 
-Embed = Callable[[Tensor], Tensor]
 
+class Directions:
+    """A text pair's direction is in CLIP's embedding. A transform's is in pixels."""
 
-class Direction(Protocol):
-    @property
-    def similarity(self) -> float:
-        """Scales the L1 term: the nearer the two descriptions, the smaller the edit should be."""
+    def __init__(self, attributes: Sequence[str], clip: Clip | None) -> None:
+        self._clip, self._of_texts = clip, dict[str, Tensor]()
+        self.similarity = dict.fromkeys(attributes, 1.0)
+        """Scales the L1 term: the nearer the two texts, the smaller the edit should be."""
+        for pair in (attribute for attribute in attributes if ARROW in attribute):
+            assert clip is not None
+            source, target = clip.texts([text.strip() for text in pair.split(ARROW)])
+            self._of_texts[pair], self.similarity[pair] = target - source, float(source @ target)
 
-    def loss(self, edited: Tensor, source: Tensor) -> Tensor:
-        """1 − cos(ΔI, ΔT) for each pair of images."""
-
-
-@dataclass(frozen=True)
-class TransformDirection:
-    """In pixels: ΔI is the edit, and ΔT is what the transform would have changed."""
-
-    name: str
-    similarity: float = 1.0
-
-    def loss(self, edited: Tensor, source: Tensor) -> Tensor:
-        wanted = TRANSFORMS[self.name](source).clamp(0, 1) - source
-        return 1 - F.cosine_similarity((edited - source).flatten(1), wanted.flatten(1))
-
-
-class TextDirection:
-    def __init__(self, clip: Clip, attribute: str, embed_source: Embed) -> None:
-        source, target = clip.texts([text.strip() for text in attribute.split(ARROW)])
-        self.similarity = float(source @ target)
-        self._clip, self._embed_source = clip, embed_source
-        self._wanted = target - source
-
-    def loss(self, edited: Tensor, source: Tensor) -> Tensor:
-        change = self._clip.images(edited) - self._embed_source(source)
-        return 1 - F.cosine_similarity(change, self._wanted[None])
-
-
-def directions(attributes: tuple[str, ...], clip: Clip | None) -> list[Direction]:
-    if clip is None:
-        return list(map(TransformDirection, attributes))
-    # Every attribute of a step is compared with the same unedited images.
-    embed_source = lru_cache(1)(clip.images)
-    return [
-        TransformDirection(attribute)
-        if attribute in TRANSFORMS
-        else TextDirection(clip, attribute, embed_source)
-        for attribute in attributes
-    ]
+    def losses(self, attributes: Sequence[str], edited: Tensor, source: Tensor) -> Tensor:
+        """1 − cos(ΔI, ΔT) for each attribute and case. `edited` is attribute × case × image."""
+        changes = edited - source
+        if self._clip and self._of_texts.keys() & {*attributes}:
+            embedded = self._clip.images(edited.flatten(0, 1)).unflatten(0, edited.shape[:2])
+            embedded_changes = embedded - self._clip.images(source)
+        cosines = []
+        for at, attribute in enumerate(attributes):
+            if attribute in self._of_texts:
+                change, wanted = embedded_changes[at], self._of_texts[attribute][None]
+            else:
+                change, wanted = changes[at], TRANSFORMS[attribute](source).clamp(0, 1) - source
+            cosines.append(F.cosine_similarity(change.flatten(1), wanted.flatten(1)))
+        return 1 - torch.stack(cosines)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice
 from math import ceil
 from pathlib import Path
@@ -24,7 +25,7 @@ from bench import (
     to_sample,
 )
 
-from .directions import Direction, directions
+from .directions import Directions
 from .editing import OPTIMIZERS, RULE, AttributeSettings
 from .rule import by_lpips
 from .search import edited_step
@@ -56,7 +57,7 @@ class AttributeTraining(Preparation, AttributeSettings):
     def build(self, context: TrainingContext) -> dict[str, Tensor]:
         folder = self._clip_folder()
         clip = Clip(folder, context.device, self.clip_size, context.dtype) if folder else None
-        wanted = directions(self.attributes, clip)
+        wanted = Directions(self.attributes, clip)
         ruled = self._by_rule(wanted, context)
         if not (timesteps := self.edited(context.generator.timesteps, ruled)):
             raise BenchError(f"The LPIPS rule puts t_edit above t_start={self.t_start}. Raise it.")
@@ -79,7 +80,7 @@ class AttributeTraining(Preparation, AttributeSettings):
         repository, _, revision = self.clip.partition("@")
         return self.clip_folder or download(repository, revision, CLIP_FILES)
 
-    def _by_rule(self, wanted: list[Direction], context: TrainingContext) -> dict[str, Tensor]:
+    def _by_rule(self, wanted: Directions, context: TrainingContext) -> dict[str, Tensor]:
         asked = ["t_edit"] * (self.t_edit == RULE) + ["t_boost"] * bool(self.finds_boost)
         if not asked:
             return {}
@@ -87,7 +88,7 @@ class AttributeTraining(Preparation, AttributeSettings):
         weights = f",weights={self.lpips_weights}" if self.lpips_weights else ""
         lpips = context.encoder(f"lpips:net=alex{weights}")
         batches = context.batches(min(self.train_cases, _RULE_CASES), 4, folder=self.train_images)
-        similarity = max(direction.similarity for direction in wanted)
+        similarity = max(wanted.similarity.values())
         found = by_lpips(context.generator, batches, lpips, similarity, asked)
         return {name: torch.tensor(t) for name, t in found.items()}
 
@@ -96,40 +97,50 @@ class AttributeTraining(Preparation, AttributeSettings):
         cases: Batch,
         timesteps: list[int],
         functions: nn.ModuleList,
-        wanted: list[Direction],
+        wanted: Directions,
         optimizer: Optimizer,
         context: TrainingContext,
     ) -> None:
         """One update for each attribute and edited timestep, beside one shared unedited chain."""
-        generator = context.generator.given(cases.source)
-        targets = self.targets(cases, context)
+        generator, targets = context.generator.given(cases.source), self.targets(cases, context)
         if self.train_images:
             _, start, _ = deque(generator.inversion(to_sample(cases.clean)), maxlen=1)[0]
             unedited = generator.plain().sample(start, down_to=timesteps[0])
         else:
             unedited = context.clean_path(cases, timesteps[0])
-        chains = [unedited] * len(functions)
+        sources, x = {}, unedited
         for t in timesteps:
-            source_features = generator.encode(unedited, t, self.layer)
-            source_noise = generator.decode(source_features)
-            source = generator.predict(unedited, source_noise, t)
-            source_image = to_image(source)
-            for i, (function, direction) in enumerate(zip(functions, wanted, strict=True)):
-                features, noise = source_features, source_noise
-                if chains[i] is not unedited:
-                    features = generator.encode(chains[i], t, self.layer)
-                    noise = generator.decode(features)
-                shift = function(features, targets)
-                edited, x = edited_step(generator, chains[i], t, features, noise, shift)
+            noise = generator.decode(generator.encode(x, t))
+            sources[t] = generator.predict(x, noise, t)
+            x = generator.step(sources[t], noise, t)
 
-                # Eq. 12.
-                loss = direction.loss(to_image(edited), source_image).mean()
-                loss += self.lambda_reg * direction.similarity * (edited - source).abs().mean()
+        # The attributes do not affect each other, so as many as fit share a pass.
+        at_once = max(context.batch_size // len(cases), 1)
+        for first in range(0, len(functions), at_once):
+            attributes = self.attributes[first : first + at_once]
+            repeated = cases[[*range(len(cases))] * len(attributes)]
+            generator = context.generator.given(repeated.source)
+            x = unedited.repeat(len(attributes), 1, 1, 1)
+            for t, source in sources.items():
+                features = generator.encode(x, t, self.layer)
+                time, parts = features.time[: len(cases)], features.h.split(len(cases))
+                shifts = [
+                    functions[number](replace(features, h=h, time=time), targets)
+                    for number, h in enumerate(parts, first)
+                ]
+                noise = generator.decode(features)
+                edited, x = edited_step(generator, x, t, features, noise, torch.cat(shifts))
+
+                # Eq. 12, summed over the attributes and averaged over the cases.
+                edits = edited.unflatten(0, (len(attributes), -1))
+                loss = wanted.losses(attributes, to_image(edits), to_image(source)).mean(1).sum()
+                for attribute, edit in zip(attributes, edits, strict=True):
+                    weight = self.lambda_reg * wanted.similarity[attribute]
+                    loss += weight * (edit - source).abs().mean()
                 if self.lambda_adv:
                     logits = context.victim(to_image(x if self.on_latent else edited))
-                    loss += self.lambda_adv * cases.loss(logits) / len(cases)
+                    loss += self.lambda_adv * repeated.loss(logits) / len(cases)
                 optimizer.zero_grad()
                 loss.backward()
                 optimizer.step()
-                chains[i] = x.detach()
-            unedited = generator.step(source, source_noise, t)
+                x = x.detach()

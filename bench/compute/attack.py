@@ -24,6 +24,7 @@ from ..progress import notify
 from ..registry.blame import described, is_interruption
 from ..store.entry import Record
 from ..tasks.case import Case
+from .memory import does_not_fit
 
 # Float error may leave a pixel a hair outside [0, 1].
 _RANGE_TOLERANCE = 1e-4
@@ -93,10 +94,7 @@ class Attacker:
 
     def _halve_the_batch(self) -> None:
         if not (size := min(self._context.batch_size, self._running) // 2):
-            raise BenchError(
-                f"One case does not fit in the memory of {self._models.device}. Finished work is "
-                "kept. Free the device, or use a larger one."
-            )
+            raise does_not_fit("One case")
         notify(f"Out of memory. Going on with {size} cases at a time.")
         self._context = replace(self._context, batch_size=size)
         torch.cuda.empty_cache()

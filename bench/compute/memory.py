@@ -1,6 +1,7 @@
 """Goes on in smaller batches when the device runs out of memory."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
@@ -18,15 +19,32 @@ def in_halves(
     try:
         return list(work(batch))
     except (torch.OutOfMemoryError, BenchError) as error:
-        # A plugin's error arrives inside the message that names the plugin.
-        if not any(isinstance(each, torch.OutOfMemoryError) for each in (error, error.__cause__)):
+        if not is_out_of_memory(error):
             raise
     # Out here, the error no longer holds the failed pass's tensors.
     if len(batch) == 1:
-        raise BenchError(
-            "One image does not fit in the device's memory. Finished work is kept. Free the "
-            "device, or use a larger one."
-        )
+        raise does_not_fit("One image")
     torch.cuda.empty_cache()
     middle = len(batch) // 2
     return [*in_halves(work, batch[:middle]), *in_halves(work, batch[middle:])]
+
+
+@contextmanager
+def whole_batches() -> Iterator[None]:
+    """For training, whose result would change with a smaller batch."""
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise does_not_fit("One training batch") from None
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # A plugin's error arrives inside the message that names the plugin.
+    return any(isinstance(each, torch.OutOfMemoryError) for each in (error, error.__cause__))
+
+
+def does_not_fit(what: str) -> BenchError:
+    return BenchError(
+        f"{what} does not fit in the device's memory. Finished work is kept. Free the device, or "
+        "use a larger one."
+    )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -24,9 +25,25 @@ from ..training.dataset import Dataset, read_dataset as read_dataset, read_split
 from ..training.fine_tuning import accuracy, fine_tune
 from ..training.gan import CRITIC_BACKBONE as CRITIC_BACKBONE, train_gan as train_gan
 from ..training.judge import train_judge as train_judge
+from .memory import does_not_fit, is_out_of_memory
 
 
 def prepare(
+    label: str, preparation: Preparation, context: TrainingContext, models: Models
+) -> Tensors:
+    """If memory runs out, it goes on from its checkpoint with half the `batch_size`."""
+    while context.batch_size:
+        try:
+            return _built(label, preparation, context, models)
+        except BenchError as error:
+            if not is_out_of_memory(error):
+                raise
+        context = replace(context, batch_size=context.batch_size // 2)
+        torch.cuda.empty_cache()
+    raise does_not_fit(f"One batch of {label}'s training")
+
+
+def _built(
     label: str, preparation: Preparation, context: TrainingContext, models: Models
 ) -> Tensors:
     guard, subject = Guard.of(preparation), f"Training {label}"

@@ -88,7 +88,10 @@ class Shipper:
         checkpoint = compute.train.Checkpoint(
             self._store.shelf("prepared", key, f"GAN, {task.name}")
         )
-        gan = compute.train.train_gan(dataset, len(task.classes), steps, seed, hardware, checkpoint)
+        with compute.memory.whole_batches():
+            gan = compute.train.train_gan(
+                dataset, len(task.classes), steps, seed, hardware, checkpoint
+            )
         write_atomically(file, compute.train.pack(gan, made_by | hardware.record()))
         checkpoint.discard()
         return file
@@ -114,16 +117,18 @@ class Shipper:
         command = f"bench train classifier {name} --task {task.name} --data {data.name}"
         command += f" --holdout {holdout}" + (f" --test {test.name}" if test else "")
         if spec.head:
-            tensors, results = compute.train.train_head(spec, classes, *split, hardware)
+            with compute.memory.whole_batches():
+                tensors, results = compute.train.train_head(spec, classes, *split, hardware)
         else:
             epochs = epochs or (12 if adversarial else 3)
             command += f" --adversarial {adversarial}" * bool(adversarial) + f" --epochs {epochs}"
             key = key_of(command, split[0].origin, classes, str(spec))
             shelf = self._store.shelf("prepared", key, f"{name}, {task.name}")
             checkpoint = compute.train.Checkpoint(shelf)
-            tensors, results = compute.train.train_network(
-                spec, file, classes, split, epochs, adversarial, hardware, checkpoint
-            )
+            with compute.memory.whole_batches():
+                tensors, results = compute.train.train_network(
+                    spec, file, classes, split, epochs, adversarial, hardware, checkpoint
+                )
         made_by = {"command": command, "data": split[0].origin, "seed": 0, "held_out": results}
         write_atomically(file, compute.train.pack(tensors, {**made_by, **hardware.record()}))
         return file, results
@@ -143,7 +148,8 @@ class Shipper:
         if (first_tested := len(dataset) * 4 // 5) < 1:
             raise BenchError(f"{data} holds one image, and a judge needs others to be tested on.")
         fitted, held_out = dataset[:first_tested], dataset[first_tested:]
-        tensors, results = compute.train.train_judge(spec, fitted, held_out, models)
+        with compute.memory.whole_batches():
+            tensors, results = compute.train.train_judge(spec, fitted, held_out, models)
         command = f"bench train judge {name} --task {task.name} --data {data.name} -n {n}"
         made_by = {"command": command, "data": dataset.origin, "seed": 0, "held_out": results}
         write_atomically(file, compute.train.pack(tensors, {**made_by, **models.hardware.record()}))

@@ -121,6 +121,7 @@ def _train(
             training.victim.network,
             preparation.uses(),
             report=report,
+            batch_size=machine.attack_batch_size(task.size),
             _cases=cases,
             _paths=paths,
             encoder=lambda metric: machine.encoder(Catalog(None, store).choose("metric", metric)),

@@ -4,7 +4,7 @@ from diffusers import DDIMScheduler
 
 from bench import BenchError, Clip
 from bench.attacks.semdiff.attack import SemDiff
-from bench.attacks.semdiff.directions import TextDirection
+from bench.attacks.semdiff.directions import Directions
 from bench.attacks.semdiff.editing import AttributeSettings
 from bench.attacks.semdiff.search import Search
 from bench.attacks.semdiff.transforms import TRANSFORMS
@@ -127,15 +127,17 @@ def test_text_direction_is_equation_9_on_open_clips_own_embeddings(clip_folder):
     from torchvision.transforms.functional import to_pil_image
 
     edited, source = torch.randint(256, (2, 1, 3, 16, 16)) / 255
-    direction = TextDirection(Clip(clip_folder, torch.device("cpu")), "face -> smiling face")
+    pair = "face -> smiling face"
+    directions = Directions([pair], Clip(clip_folder, torch.device("cpu")))
 
     model, _, preprocess = open_clip.create_model_and_transforms(f"local-dir:{clip_folder}")
     texts = model.encode_text(open_clip.tokenize(["face", "smiling face"]), normalize=True)
     pictures = [to_pil_image((255 * image[0]).round().byte()) for image in (source, edited)]
     images = model.encode_image(torch.stack(list(map(preprocess, pictures))), normalize=True)
     cosine = torch.cosine_similarity(images.diff(dim=0), texts.diff(dim=0))
-    assert direction.loss(edited, source).item() == pytest.approx(1 - cosine.item(), abs=1e-4)
-    assert direction.similarity == pytest.approx((texts[0] @ texts[1]).item(), abs=1e-5)
+    loss = directions.losses([pair], edited[None], source)
+    assert loss.item() == pytest.approx(1 - cosine.item(), abs=1e-4)
+    assert directions.similarity[pair] == pytest.approx((texts[0] @ texts[1]).item(), abs=1e-5)
 
 
 def test_text_pairs_and_transforms_run_together(run, clip_folder):

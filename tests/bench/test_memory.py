@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 import torch
+from safetensors.torch import load_file
 
 import bench
 
@@ -39,3 +40,33 @@ def test_a_device_with_no_room_at_all_is_named(run, room_for):
     room_for(0)
     with pytest.raises(bench.BenchError, match="memory"):
         run(n=3)
+
+
+def test_attributes_trained_one_at_a_time_equal_those_trained_together(
+    own_task, room_for, tmp_path
+):
+    def trained(cache):
+        trainer = bench.Trainer(own_task, precision="float32", cache=tmp_path / cache, force=True)
+        return load_file(*trainer.attack("semdiff"))
+
+    together = trained("ample")
+    room_for(2)
+    torch.testing.assert_close(trained("tight"), together, atol=2e-3, rtol=2e-3)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gan --steps 2 --data DATA",
+        "classifier first --data DATA",
+        "classifier robust --adversarial 4 --data DATA",
+        "judge --data DATA",
+        "defense srnet",
+    ],
+)
+def test_training_that_needs_its_whole_batch_says_so(cli, own_task, room_for, command):
+    room_for(2)
+    arguments = command.replace("DATA", str(own_task.with_name("data.parquet"))).split()
+    finished = cli("train", *arguments, "--task", own_task, "--force")
+    assert finished.exit_code == 2
+    assert "does not fit in the device's memory" in finished.stderr

@@ -1,6 +1,6 @@
-"""Runs every built-in on the simulated device, and prints what failed as JSON.
+"""Runs every built-in on a device, and prints what failed as JSON.
 
-python -m tests.devices.everything TASK_FILE
+python -m tests.devices.everything TASK_FILE simulated|cuda PRECISION
 """
 
 import json
@@ -26,10 +26,11 @@ class Forgetful(bench.Attack):
         return (cases.clean + torch.zeros(cases.clean.shape)).clamp(0, 1)
 
 
-task = Path(sys.argv[1])
-simulated.install()
-device._named_device = torch.device
-run = partial(bench.run, task=task, n=2, device=simulated.NAME, precision="float32")
+task, hardware = Path(sys.argv[1]), {"device": sys.argv[2], "precision": sys.argv[3]}
+if hardware["device"] == "simulated":
+    simulated.install()
+    device._named_device, hardware["device"] = torch.device, simulated.NAME
+run = partial(bench.run, task=task, n=2, **hardware)
 real = f"{task}:path={task.with_name('data.parquet')}"
 
 SETTINGS = {
@@ -63,7 +64,7 @@ work = {
         run("fgsm", save=(saved := task.with_name("saved"))),
         run(f"folder:path={saved}"),
     ),
-    "audit": partial(bench.audit, task, n=2, device=simulated.NAME, precision="float32"),
+    "audit": partial(bench.audit, task, n=2, **hardware),
     "planted": partial(run, Forgetful()),
 }
 failures = {}
