@@ -75,9 +75,10 @@ class AdvDiffuser(Guided):
         """
         step, delta, rows = 2 * radius / self.steps, torch.zeros_like(x), list(range(len(x)))
         for _ in range(self.steps):
-            gradient, logits, _ = towards_goal((x + free * delta)[rows], cases[rows], context)
+            context.attend(running := cases[rows])
+            gradient, logits, _ = towards_goal((x + free * delta)[rows], running, context)
             gradient = free[rows] * gradient
-            short = (cases[rows].lead(logits) < context.margin) | context.spends_budget
+            short = (running.lead(logits) < context.margin) | context.spends_budget
             rows = [row for row, is_short in zip(rows, short.tolist(), strict=True) if is_short]
             if not rows:
                 break
@@ -87,4 +88,5 @@ class AdvDiffuser(Guided):
                 delta[rows] = (delta[rows] + step * unit_length(gradient[short])).renorm(
                     2, 0, radius
                 )
+        context.attend(cases)
         return x + free * delta

@@ -18,7 +18,7 @@ class Guided(Attack):
         return {"generator", "victim"}
 
     def terms(self, task: Task) -> Terms:
-        return Terms(refills=True, takes_real_images=True)
+        return Terms(refills=True, attends=True, takes_real_images=True)
 
     def check(self, task: Task) -> None:
         assert task.generator is not None

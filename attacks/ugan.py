@@ -49,7 +49,8 @@ class Ugan(Attack):
 
     def terms(self, task: Task) -> Terms:
         control = {"steps": "0"} if self.steps else None
-        return Terms(refills=bool(self.steps), paired=self.start == "projected", control=control)
+        paired = self.start == "projected"
+        return Terms(refills=bool(self.steps), attends=True, paired=paired, control=control)
 
     def budget(self, task: Task) -> Mapping[Role, float]:
         searched = 2 * self.steps * (1 + self.restarts)

@@ -33,7 +33,7 @@ class Auto(Attack):
     """Spend every step and query on a case, even if it gains too slowly to be broken by them."""
 
     def terms(self, task: Task) -> Terms:
-        return Terms(weighs_alarms=True)
+        return Terms(attends=True)
 
     def budget(self, task: Task) -> Mapping[Role, float]:
         runs = 1 + (min(self.rivals, len(task.classes) - 1) if task.targets == "none" else 1)

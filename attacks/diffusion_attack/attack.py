@@ -92,7 +92,7 @@ class DiffusionAttack(Attack):
         return {"victim", "auxiliary", "generator"} if sampled else {"victim", "auxiliary"}
 
     def terms(self, task: Task) -> Terms:
-        return Terms(takes_real_images=True)
+        return Terms(attends=True, takes_real_images=True)
 
     def check(self, task: Task) -> None:
         if self._style_file:

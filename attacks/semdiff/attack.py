@@ -74,7 +74,7 @@ class SemDiff(Attack, AttributeSettings):
             )
 
     def terms(self, task: Task) -> Terms:
-        return Terms(refills=True, takes_real_images=True)
+        return Terms(refills=True, attends=True, takes_real_images=True)
 
     def budget(self, task: Task) -> Mapping[Role, float]:
         assert task.generator is not None

@@ -101,8 +101,6 @@ class Board(Section):
 
     @model_validator(mode="after")
     def _refers_to_its_own_grid(self) -> Self:
-        for attack in self.adaptive.keys() - self.attacks:
-            raise unknown("attack of this board", attack, self.attacks)
         for defense in {d for each in self.adaptive.values() for d in each} - {*self.columns[1:]}:
             raise unknown("defense of this board", defense, self.columns[1:])
         for defense in {*self.ranked_under, *self.transfer_under} - {*self.columns}:

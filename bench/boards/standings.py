@@ -79,7 +79,7 @@ class Standings:
     def attackers(self, place: Place) -> list[Entrant]:
         """The board's attacks, plain or adaptive, whose images were scored at a place."""
         scored = (entrant for entrant, result in self.results.items() if result.cell(place))
-        return [entrant for entrant in scored if entrant.attack in self.attacks]
+        return [each for each in scored if each.adaptive_to or each.attack in self.attacks]
 
     def black_box_targets(self, surrogate: str) -> list[str]:
         """The board's targets whose gradients no attack on the surrogate has had."""

@@ -36,8 +36,9 @@ class Terms:
     """False hands over one case at a time, with torch's global generator seeded for it."""
     refills: bool = False
     """True hands over several batches at once, for `Stopping` to let in as others finish."""
-    weighs_alarms: bool = False
-    """True says that it uses `context.stand_in`, so it may take a batch against a detector."""
+    attends: bool = False
+    """True says that it shows the victim only the cases last given to `context.attend`, in their
+    order. An alarm can then join each row's own goal, so it may take a batch against a detector."""
     takes_real_images: bool = False
     """For one that uses the generator: True says that it steps with `context.generator_for`."""
     paired: bool = True

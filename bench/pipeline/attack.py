@@ -100,7 +100,7 @@ def _attacker(
         typical = make_cases(planned.cases.first(_CASES_FOR_UNITS), store, machine)
         adaptive = compute.classify.adapt(*versions, chain.draws, victim, typical, models)
         # An alarm joins one case's goal, and random draws come from one case's seed.
-        batched = batched and not chain.draws and (terms.weighs_alarms or not chain.detects)
+        batched = batched and not chain.draws and (terms.attends or not chain.detects)
     context = compute.load.Context(
         models,
         task,

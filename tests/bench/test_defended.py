@@ -1,5 +1,7 @@
 """Chains, calibration, randomness, adaptive attacks and transfer."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -111,6 +113,17 @@ def test_every_attack_runs_adaptively_against_every_defense(run):
     adaptive = table.query("adaptive and attack != 'worst-case'")
     assert (adaptive.attack.nunique(), adaptive.defense.nunique(), len(adaptive)) == (14, 11, 154)
     assert (adaptive.generated == 1).all()
+
+
+def test_a_batch_meets_a_detector_as_its_cases_would_alone(run, cache, tmp_path):
+    attacks = ["semdiff", "advdiff", "advdiffuser", "ugan", "diffusion-attack"]
+    run(attacks, "srnet")
+    copy = shutil.copytree(cache, tmp_path / "copy")
+    alone = run(attacks, "srnet", adaptive=True, batch_size=1, cache=copy)
+    together = run(attacks, "srnet", adaptive=True, batch_size=3)
+    for attack in attacks:
+        one, other = (table.images(attack, adaptive_to="srnet") for table in (alone, together))
+        assert abs(one.astype(int) - other).mean() < 0.1, attack
 
 
 def test_a_defense_without_a_gradient_is_not_passed_off_as_robust(run):

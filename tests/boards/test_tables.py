@@ -69,6 +69,16 @@ def test_defenses_are_ranked_by_their_worst_case_once_an_attack_has_adapted(cli,
     assert table == [("1", "y", "0.225"), ("2", "none", "0.675"), ("", "x", "0.34")]
 
 
+def test_an_attack_that_only_adapts_counts_in_the_worst_case_and_is_not_ranked(cli, tmp_path):
+    board = save_board(tmp_path / "b", RATES | {"extra": 1}, ["x"], extra='adaptive.extra = ["x"]')
+    settings = board / "board.toml"
+    settings.write_text(settings.read_text().replace(', "extra"]', "]"))
+    cli("leaderboard", board)
+    worst = {row["Defense"]: row["Worst-case valid ASR"] for row in rows(board, "robustness")}
+    assert worst == {"none": "0.675", "x": "0.75"}
+    assert "extra" not in [row["Attack"] for row in rows(board, "ranking")]
+
+
 def test_fid_and_controls_are_never_marked(cli, board):
     cli("leaderboard", board)
     assert [row["KID mark"] for row in rows(board, "quality")] == ["best", "tied", "", ""]
@@ -132,7 +142,6 @@ def test_results_that_do_not_belong_are_refused(cli, board, old, new, message):
     [
         ("atacks = []", "Did you mean 'attacks'"),
         ('adaptive.weak = ["jpg"]', "Did you mean 'jpeg'"),
-        ('adaptive.pgd = ["jpeg"]', "Unknown attack of this board"),
         ('ranked_under = ["median"]', "Unknown defense of this board"),
         ('metrics = "all"', "name each one"),
         ("n = 3", "not valid UTF-8 TOML"),
