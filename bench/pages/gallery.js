@@ -14,7 +14,14 @@ await Promise.all(sets.map((set) => {
 }));
 
 function canvasOf(side, title) {
-  return Object.assign(document.createElement("canvas"), { width: side, height: side, title });
+  const className = side < 100 ? "tiny" : "";
+  return Object.assign(document.createElement("canvas"), { width: side, height: side, title, className });
+}
+
+function captioned(canvas) {
+  const figure = document.createElement("figure");
+  figure.append(Object.assign(document.createElement("figcaption"), { textContent: canvas.title }), canvas);
+  return figure;
 }
 
 function picture(set, index, title) {
@@ -37,6 +44,14 @@ function difference(clean, attacked) {
   return canvas;
 }
 
+function views(set, index) {
+  const attacked = picture(set, index, "attacked");
+  const clean = index < sets[set.control]?.source.length && picture(sets[set.control], index, "clean");
+  const element = Object.assign(document.createElement("div"), { className: "views" });
+  element.append(...(clean ? [clean, attacked, difference(clean, attacked)] : [attacked]).map(captioned));
+  return element;
+}
+
 function verdictOf(set, cell, index) {
   if (cell.rejected[index] === "1") return "rejected";
   if (cell.success[index] === "0") return "failed";
@@ -46,13 +61,6 @@ function verdictOf(set, cell, index) {
 function card(set, cell, index) {
   const element = Object.assign(document.createElement("div"), { className: "card" });
   element.dataset.verdict = verdictOf(set, cell, index);
-  const attacked = picture(set, index, "attacked");
-  if (index < sets[set.control]?.source.length) {
-    const clean = picture(sets[set.control], index, "clean");
-    element.append(clean, attacked, difference(clean, attacked));
-  } else {
-    element.append(attacked);
-  }
   const name = (label) => set.classes[label] ?? (label === -1 ? "none of these" : "any other");
   for (const textContent of [
     `Case ${index}, ${name(set.source[index])} → ${name(set.target[index])}`,
@@ -61,13 +69,14 @@ function card(set, cell, index) {
   ]) {
     element.append(Object.assign(document.createElement("p"), { textContent }));
   }
+  element.append(views(set, index));
   return element;
 }
 
 function enlargeable(set, cell, index) {
   const element = Object.assign(card(set, cell, index), { tabIndex: 0 });
   element.onclick = () => {
-    $("enlarged").firstChild.replaceChildren(card(set, cell, index));
+    $("enlarged").lastChild.replaceChildren(card(set, cell, index));
     $("enlarged").showModal();
   };
   element.onkeydown = (event) => {

@@ -13,7 +13,10 @@ _WORDS = {
     "ASR": "Attack success rate: the share of cases in which the victim gives the target class, or "
     "if untargeted any wrong class, and no detector rejects the image.",
     "Valid ASR": "The share that succeed and in which the judges still see the original class.",
+    "Victim": "The classifier under attack.",
     "Judge": "A classifier that no attack is given. It says what an image shows.",
+    "Probe": "An image that tests the judges. An intact one still shows its class, and a ruined "
+    "one does not.",
     "Adaptive": "The attack was run against the defense itself.",
     "Worst case": "A case counts if any attack breaks it.",
     "[low, high]": "A 95% interval. ↑ and ↓ say which way is better.",
@@ -37,17 +40,22 @@ _METRICS = {
 def findings(standings: Standings, tables: Sequence[Grid]) -> dict[str, str]:
     """Maps the three questions that a reader comes with to their answers."""
     by_name, audit = {table.name: table for table in tables}, standings.audit
-    defenses = by_name.get("robustness")
+    attacks, defenses = by_name["ranking"], by_name.get("robustness")
+    best_attack = _winners(attacks, attacks.title.removeprefix("Ranking "))
+    best_defense = defenses and _winners(defenses, "by the lowest worst-case valid ASR")
     return {
-        "Which attack is best?": _winners(by_name["ranking"]) or "No attack is ranked.",
-        "Which defense is best?": (defenses and _winners(defenses)) or "No defense is ranked.",
+        "Which attack is best?": best_attack or "No attack is ranked.",
+        "Which defense is best?": best_defense or "No defense is ranked.",
         "How far can the judges be trusted?": error_rates(audit) if audit else "Not measured.",
     }
 
 
 def glossary(standings: Standings) -> dict[str, str]:
     used = (metric for metric in standings.metrics if metric in _METRICS)
-    return _WORDS | {metric_column(standings, metric).name: _METRICS[metric] for metric in used}
+    metrics = {metric_column(standings, metric).name: _METRICS[metric] for metric in used}
+    names = {standings.board.name_of(label): label for label in standings.board.columns}
+    short = {n: f"The defense {label}." for n, label in names.items() if n.lower() != label.lower()}
+    return short | _WORDS | metrics
 
 
 def settings(standings: Standings) -> Grid:
@@ -64,16 +72,17 @@ def settings(standings: Standings) -> Grid:
     return Grid("", ["Name", "On the command line", "Parameters"], [], blocks)
 
 
-def _winners(table: Grid) -> str:
-    rank, measure = table.labels.index("Rank"), table.columns[0].name
+def _winners(table: Grid, measure: str) -> str:
+    rank = table.labels.index("Rank")
     first = [line for line in table.lines if line.labels[rank] in ("1", "1=")]
     names = (" ".join(line.labels[:rank] + line.labels[rank + 1 :]) for line in first)
     listed = ", ".join(f"{n} ({line.cells[0].value})" for n, line in zip(names, first, strict=True))
     tied = any(line.labels[rank] == "1=" for line in first)
-    return listed and f"{listed}{', which are tied' * tied}. Measure: {measure}."
+    return listed and f"{listed}{' tie' if tied else ','} {measure}."
 
 
 def _parameters(parameters: dict[str, Any]) -> Iterator[str]:
     for name, value in parameters.items():
-        in_levels = name in ("eps", "alpha") and isinstance(value, float) and value < 0.25
+        # A short decimal was not typed in 255ths, and may not be about pixels at all.
+        in_levels = name in ("eps", "alpha") and type(value) is float and value != round(value, 4)
         yield f"{name} = {f'{255 * value:.3g}/255' if in_levels else value}"

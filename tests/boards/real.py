@@ -10,6 +10,7 @@ import bench
 PHOTOGRAPHS = ["astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "motorcycle_left.png"]
 
 BOARD = """
+description = "From /a_folder_whose_name_has_nowhere_to_break_and_is_wider_than_a_phone."
 task = "{album}:path=scored,size=299"
 data = "other"
 n = 10

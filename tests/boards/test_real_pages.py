@@ -1,5 +1,6 @@
 """Both pages as a reader and a rater meet them, on the cifar10 board and on photographs."""
 
+import json
 import shutil
 from collections import Counter
 
@@ -41,12 +42,20 @@ def test_the_first_screen_has_the_findings_and_every_term_is_explained(report):
     expect(answers).to_have_count(3)
     expect(answers.last).to_contain_text("The judges keep")
     expect(answers.last).to_be_in_viewport(ratio=1)
+    expect(answers.first).to_contain_text("by valid ASR")
     assert fits_the_screen(report)
+    assert report.locator(".wrapping").bounding_box()["width"] <= report.viewport_size["width"]
     for text in ("feature-squeezing", "quality = 75", "eps = 8/255"):
         expect(report.locator(".wrapping")).to_contain_text(text)
     expect(report.locator(".glossary")).to_contain_text("Kernel Inception distance")
     # A plot that is not scaled down keeps its text readable.
     assert report.evaluate("[...document.images].every(i => i.width >= i.naturalWidth - 1)")
+
+
+def test_the_glossary_spells_out_the_short_names_of_defenses(visit, tmp_path):
+    page = visit(bench.leaderboard(BOARDS / "cifar10", cache=tmp_path).report(tmp_path / "report"))
+    for short, name in {"FS": "feature-squeezing", "AT": "adversarial-training"}.items():
+        expect(page.locator(f".glossary dt:text-is('{short}') + dd")).to_contain_text(name)
 
 
 def test_a_table_keeps_its_row_names_and_its_accuracy_row(report):
@@ -59,9 +68,35 @@ def test_a_table_keeps_its_row_names_and_its_accuracy_row(report):
         expect(table.locator("td.name").last).to_have_text("Accuracy on clean images")
 
 
+def test_every_link_leads_to_its_heading(report):
+    links = report.locator("nav a").all()
+    assert len(links) == report.locator("h2").count()
+    for link in links:
+        link.click()
+        expect(report.locator("h2:target")).to_have_text(link.inner_text())
+        expect(report.locator("h2:target")).to_be_in_viewport()
+
+
+def test_the_pinned_column_is_the_one_that_names_the_rows(report):
+    for table, heading in {"ranking": "Attack", "robustness": "Defense", "judges": "Probe"}.items():
+        expect(report.locator(f"#{table} th.name")).to_have_text(heading)
+
+
+def test_a_sweep_sorts_by_number(board, visit, tmp_path):
+    if "sweeps" not in (board / "board.toml").read_text():
+        board = BOARDS / "cifar10-semdiff"
+    page = visit(bench.leaderboard(board, cache=tmp_path / "cache").report(tmp_path / "report"))
+    table = page.locator("table[id^=sweep]").last
+    for descending in (False, True):
+        table.locator("th.name button").click()
+        values = [float(text) for text in table.locator("td.name").all_inner_texts()]
+        assert len(values) > 2
+        assert values == sorted(values, reverse=descending)
+
+
 def test_the_gallery_shows_the_stored_verdicts_and_enlarges(board, report):
     standings = Standings.of(load_board(board))
-    result = next(each for each in standings.results.values() if each.attack == "fgsm")
+    result = standings.results["fgsm", standings.board.victims[0], None]
     shown = range(len(result.pictures))
     place, cell = next((i, c) for i, c in enumerate(result.cells) if "squeezing" in c.defense)
     expected = {
@@ -82,7 +117,10 @@ def test_the_gallery_shows_the_stored_verdicts_and_enlarges(board, report):
     assert report.locator("#place").evaluate("select => select.selectedIndex") == 0
     report.locator("#cards .card").first.press("Enter")
     expect(report.locator("#enlarged canvas")).to_have_count(3)
-    expect(report.locator("#enlarged")).to_contain_text("Judges:")
+    captions = report.locator("#enlarged figcaption")
+    expect(captions).to_contain_text(["clean", "attacked", "difference, at most"])
+    expect(report.locator("#enlarged").get_by_text("Judges:")).to_be_in_viewport(ratio=1)
+    expect(report.locator("#enlarged canvas").first).to_be_in_viewport(ratio=1)
     assert report.locator("#enlarged canvas").first.bounding_box()["width"] >= 230
     assert fits_the_screen(report)
 
@@ -90,6 +128,7 @@ def test_the_gallery_shows_the_stored_verdicts_and_enlarges(board, report):
 def test_no_answer_is_lost_to_a_second_tab_or_a_reload(board, visit, tmp_path):
     one, two = (start(visit(board / "report/rate.html"), name) for name in ("Ada", "ada"))
     expect(one.locator("#picture")).to_be_in_viewport(ratio=1)
+    assert one.locator("#picture").evaluate("image => image.width >= image.naturalWidth")
     expect(one.locator("#choices button").last).to_be_in_viewport(ratio=1)
     for page, count in zip((one, one, two, one), range(1, 5), strict=True):
         page.keyboard.press("1")
@@ -130,3 +169,23 @@ def test_two_raters_share_the_versions_and_may_correct_their_files(board, visit,
     saved(page, tmp_path / "answers.json")
     again = ("rate", own, "--import", tmp_path / "answers.json")
     assert [cli(*again).exit_code, cli(*again, "--replace").exit_code] == [2, 0]
+
+    file = json.loads((tmp_path / "answers.json").read_text())
+    for label in (99, -1):
+        (tmp_path / "answers.json").write_text(json.dumps(file | {"answers": {rated[0]: label}}))
+        assert "does not offer" in cli(*again, "--replace").stderr
+
+
+def test_the_raters_of_one_attack_meet_only_it_and_the_clean_images(board, visit, cli, tmp_path):
+    page = tmp_path / "rate.html"
+    options = ("--attack=fgsm", "-n", 3, "--out", page, "--cache", board.with_name("cache"))
+    assert "With 2, each image is rated once" in cli("rate", board, *options).stdout
+    rated = set()
+    for number in (1, 2):
+        tab = start(visit(page), f"rater {number}", number)
+        for _ in range(3):
+            tab.keyboard.press("n")
+        rated |= set(saved(tab, tmp_path / "answers.json"))
+    standings = Standings.of(load_board(board))
+    sets = (standings.results[a, standings.board.victims[0], None] for a in ("clean", "fgsm"))
+    assert rated == {picture for result in sets for picture in result.pictures[:3]}
