@@ -62,7 +62,8 @@ def settings(standings: Standings) -> Grid:
     """Each attack and defense in full, with the parameters that its results record."""
     protocol: dict[str, Any] = joint_protocol(standings.results.values())
     board, blocks = standings.board, []
-    for kind, labels in (("attack", standings.attacks), ("defense", board.columns[1:])):
+    attacks = list(dict.fromkeys([*standings.attacks, *board.adaptive]))
+    for kind, labels in (("attack", attacks), ("defense", board.columns[1:])):
         blocks.append(list[Line]())
         for label in labels:
             declared = protocol.get(f"{kind} {label}", [])
