@@ -112,7 +112,7 @@ class Fgsm(Baseline):
     ) -> tuple[Tensor, Tensor | None]:
         """Which way to move, and the victim's logits for the images if finding it gave them."""
         logits = context.victim(images := images.detach().requires_grad_())
-        (gradient,) = torch.autograd.grad(cross_entropy_gain(logits, cases), images)
+        (gradient,) = torch.autograd.grad(cross_entropy_gain(logits, cases).sum(), images)
         return unit_mean(gradient), logits
 
     def _step(

@@ -24,9 +24,9 @@ def towards_goal(sample: Tensor, cases: Batch, context: Context) -> tuple[Tensor
 
 
 def cross_entropy_gain(logits: Tensor, cases: Batch) -> Tensor:
-    """What the ℓ∞ attacks raise: log p(target), or if untargeted −log p(source)."""
+    """What the ℓ∞ attacks raise, for each case: log p(target), or if untargeted −log p(source)."""
     goal, sign = (cases.source, 1) if cases.target is None else (cases.target, -1)
-    return sign * F.cross_entropy(logits, goal, reduction="sum")
+    return sign * F.cross_entropy(logits, goal, reduction="none")
 
 
 def shortfall(logits: Tensor, cases: Batch, context: Context) -> Tensor:

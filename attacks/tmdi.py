@@ -56,7 +56,7 @@ class Tmdi(MiFgsm):
 
     def _gain(self, logits: Tensor, cases: Batch) -> Tensor:
         if self.loss == "ce":
-            return cross_entropy_gain(logits, cases)
+            return cross_entropy_gain(logits, cases).sum()
         goal, sign = (cases.source, -1) if cases.target is None else (cases.target, 1)
         return sign * logits.gather(1, goal[:, None]).sum()
 

@@ -5,12 +5,12 @@ from functools import partial
 from math import floor
 
 import torch
-import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
 from bench import Attack, Batch, Context, Decision, Output, Role, Task, Terms
 
+from ..gradients import cross_entropy_gain
 from .apgd import apgd
 from .best import BestImages
 from .square import square
@@ -80,10 +80,7 @@ class Auto(Attack):
 
 
 def _cross_entropy(decision: Decision, cases: Batch) -> Tensor:
-    logits = cases.with_alarm_in_logits(decision)
-    if cases.target is None:
-        return F.cross_entropy(logits, cases.source, reduction="none")
-    return -F.cross_entropy(logits, cases.target, reduction="none")
+    return cross_entropy_gain(cases.with_alarm_in_logits(decision), cases)
 
 
 def _margin(rivals: Mapping[int, int] | None, decision: Decision, cases: Batch) -> Tensor:
