@@ -201,7 +201,7 @@ def save_task(root):
         save_unet(root / "unet")
         for name in ("first", "second", "auxiliary", "judge", "robust"):
             save_classifier(root, name)
-        save_file(randomised(Gan(3, SIZE), "gan").state_dict(), root / "gan.safetensors")
+        save_file(randomised(Gan(3, SIZE, 256), "gan").state_dict(), root / "gan.safetensors")
     (root / "album.toml").write_text(PHOTOS)
     save_dataset(root / "data.parquet")
     (root / "task.toml").write_text(TASK)

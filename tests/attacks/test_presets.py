@@ -23,7 +23,7 @@ from tests.tiny import seeded
 ALPHAS = [*(1 - torch.linspace(1e-4, 0.02, 1000)).cumprod(0).tolist(), 1.0]
 # For each attack: what cuts its budget short, and what switches its adversarial part off.
 SHORT_AND_OFF = {
-    "semdiff": ({"passes": 3}, {"init_std": 0, "passes": 1}),
+    "semdiff": ({"passes": 5}, {"init_std": 0, "passes": 1}),
     "advdiff": ({"passes": 1}, {"s_ddim": 0, "s_ddpm": 0}),
     "advdiffuser": ({"passes": 1}, {"radius": 0}),
     "ugan": ({"steps": 10, "restarts": 0, "projection_steps": 2}, {"lr": 1e-12}),

@@ -135,10 +135,10 @@ def fingerprint(run, spec):
 
 
 @pytest.mark.parametrize("spec", ATTACKS)
-def test_results_change_only_with_the_version(run, spec):
+def test_results_change_only_with_the_version(run, harness, spec):
     """A failure means stale caches: raise the attack's version and update golden.json."""
     version, *expected = GOLDEN[spec]
-    assert points.find("attack", spec.partition(":")[0]).load().version == version
+    assert harness.choose("attack", spec).plugin().version == version
     assert fingerprint(run, spec) == pytest.approx(expected, abs=0.3)
 
 
