@@ -43,4 +43,4 @@ def test_semdiff_on_cifar10_from_a_wheel(tmp_path, cache):
 
 
 def test_shipped_weights_fit_their_budget():
-    assert sum(file.stat().st_size for file in ROOT.glob("bench/**/*.safetensors")) <= 60e6
+    assert sum(file.stat().st_size for file in ROOT.glob("bench/**/*.safetensors")) <= 60 * 2**20

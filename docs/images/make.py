@@ -1,4 +1,4 @@
-"""Redraws the pictures in this folder from real runs: python docs/images/make.py."""
+"""Redraws the pictures in this folder from real runs: python -m docs.images.make."""
 
 import shutil
 import subprocess
@@ -10,10 +10,14 @@ from PIL import Image, ImageDraw, ImageFont
 from playwright.sync_api import sync_playwright
 
 import bench
+from bench.tasks.load import load_task
+from docs.images.attribute_sheet import attribute_sheet
+from tests.workbench import Workbench
 
 HERE = Path(__file__).parent
 GRIDS = {
     "semdiff": ["clean", "semdiff"],
+    "semdiff-paper": ["clean", "semdiff:preset=paper"],
     "advdiff": ["clean", "advdiff"],
     "advdiffuser": ["clean", "advdiffuser"],
     "ugan": ["ugan:steps=0", "ugan"],
@@ -31,6 +35,9 @@ for name, attacks in GRIDS.items():
     images = np.stack([table.images(attack) for attack in attacks]).repeat(3, 2).repeat(3, 3)
     framed = np.pad(images, [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)
     Image.fromarray(np.vstack([np.hstack(row) for row in framed])).save(HERE / f"{name}.png")
+
+sheet = attribute_sheet(Workbench(load_task("cifar10")), "semdiff:preset=paper", [1])
+sheet.save(HERE / "attributes.png")
 
 command = "bench run --attack semdiff --defense jpeg"
 output = subprocess.check_output([sys.executable, "-m", *command.split()], text=True)
