@@ -36,7 +36,7 @@ for name, attacks in GRIDS.items():
     framed = np.pad(images, [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)
     Image.fromarray(np.vstack([np.hstack(row) for row in framed])).save(HERE / f"{name}.png")
 
-sheet = attribute_sheet(Workbench(load_task("cifar10")), "semdiff:preset=paper", [1])
+sheet = attribute_sheet(Workbench(load_task("cifar10")), "semdiff:preset=paper", case=1)
 sheet.save(HERE / "attributes.png")
 
 command = "bench run --attack semdiff --defense jpeg"
