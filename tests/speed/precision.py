@@ -1,10 +1,13 @@
 """Whether bfloat16 biases a rate: the same cases in both precisions, by McNemar's exact test."""
 
 import argparse
+from contextlib import nullcontext
 
 from scipy.stats import binomtest
 
 import bench
+from bench.models.device import Hardware
+from tests.speed.widened import WidenedProducts
 
 ATTACKS = ["advdiff", "ugan"]
 
@@ -12,10 +15,12 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("-n", type=int, default=200)
 n = parser.parse_args().n
 
-tables = [
-    bench.run(ATTACKS, "jpeg", n=n, precision=precision, fidelity=False).cases
-    for precision in ("float32", "bfloat16")
-]
+is_native = Hardware.choose().record()["precision"] == "bfloat16"
+with nullcontext() if is_native else WidenedProducts():
+    tables = [
+        bench.run(ATTACKS, "jpeg", n=n, precision=precision, fidelity=False).cases
+        for precision in ("float32", "bfloat16")
+    ]
 print(f"{'':28}float32 bfloat16  only float32  only bfloat16      p")
 for attack in ATTACKS:
     for name, defense, must_be_valid in [

@@ -40,7 +40,7 @@ def table(release, n):
     assert not any(row["generated"] for row in old)
     _, new = bench_rows(*command, "--no-fidelity")
     costs = (total(rows, "cost") / total(rows, "valid_asr") for rows in (old, new))
-    work, precision = "The five-attack table", new[-2]["time"]["precision"]
+    work, precision = "The five-attack table", new[0]["time"][0]["precision"]
     return Comparison(work, RELEASE, precision, *costs, 2, "For each valid success.", "GFLOPs")
 
 
