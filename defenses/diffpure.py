@@ -1,5 +1,6 @@
 """DiffPure (Nie et al.): drown the perturbation in noise, then denoise."""
 
+from functools import partial
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -9,6 +10,9 @@ from torch.utils.checkpoint import checkpoint
 from bench import Context, Defended, Role, Task, UnsupportedError, to_image, to_sample
 
 from .randomised import Randomised
+
+# Over all steps. A backward pass through this many needs about a gigabyte.
+_MOST_PIXELS_KEPT = 2**14
 
 
 class DiffPure(Randomised):
@@ -39,11 +43,14 @@ class DiffPure(Randomised):
         generator = context.generator.respaced(timesteps)
 
         def purified(images: Tensor) -> Tensor:
+            denoise = generator.denoise
+            if self.steps * images[:, 0].numel() > _MOST_PIXELS_KEPT:
+                # Recomputed on the way back, since 100 steps at 256 px would hold over 100 GB.
+                denoise = partial(checkpoint, denoise, use_reentrant=False)
             noise = context.randn(images, self.steps + 1)
             x = generator.diffuse(to_sample(images), timesteps[0], noise[0])
             for t, z in zip(timesteps, noise[1:], strict=True):
-                # Recomputed on the way back, since 100 steps at 256 px would hold over 100 GB.
-                x = checkpoint(generator.denoise, x, t, z, use_reentrant=False)
+                x = denoise(x, t, z)
             return to_image(x)
 
         return lambda images: classifier(purified(images))

@@ -40,6 +40,24 @@ def test_diffpure_equals_diffusers_noising_and_stochastic_steps(set_up, task_fil
     torch.testing.assert_close(purified, (x + 1) / 2, atol=1e-5, rtol=0)
 
 
+def test_diffpure_recomputes_only_large_passes_and_gives_the_same_gradient(
+    set_up, harness, monkeypatch
+):
+    _, batch, context = set_up("advdiff")
+
+    def gradient_and_cost():
+        images, before = batch().clean.requires_grad_(), harness.models.meter.flops
+        torch.manual_seed(0)
+        DiffPure(t=200, steps=2).defend(lambda images: images, context)(images).sum().backward()
+        return images.grad, harness.models.meter.flops - before
+
+    kept, kept_cost = gradient_and_cost()
+    monkeypatch.setattr("bench.defenses.diffpure._MOST_PIXELS_KEPT", 0)
+    recomputed, recomputed_cost = gradient_and_cost()
+    torch.testing.assert_close(kept, recomputed)
+    assert kept_cost < 0.8 * recomputed_cost
+
+
 def test_the_robust_model_answers_in_the_victims_place(run, harness):
     table = run(defense="adversarial-training")
     logits = harness.models.classifier(harness.task.robust, True)(to_floats(table.images("clean")))
