@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from bench import Attack, Batch, Context, Output, Role, Stopping, Task
+from bench import Attack, Batch, Context, Output, Role, Stopping, Task, clipped
 
 from .gradients import shortfall
 
@@ -49,4 +49,4 @@ def filtered(images: Tensor, rises: Tensor) -> Tensor:
     position = images.flatten(2) * rises.shape[2]
     piece = position.long().clamp(max=rises.shape[2] - 1)
     top = rises.cumsum(2).gather(2, piece)
-    return (top - (piece + 1 - position) * rises.gather(2, piece)).view_as(images).clamp(0, 1)
+    return clipped(top - (piece + 1 - position) * rises.gather(2, piece)).view_as(images)

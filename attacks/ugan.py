@@ -9,7 +9,18 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from bench import Attack, Batch, Context, Output, Role, Stopping, Task, Terms, UnsupportedError
+from bench import (
+    Attack,
+    Batch,
+    Context,
+    Output,
+    Role,
+    Stopping,
+    Task,
+    Terms,
+    UnsupportedError,
+    clipped,
+)
 
 from .gradients import unit_length
 
@@ -80,7 +91,7 @@ class Ugan(Attack):
             z, tau = latents[rows].requires_grad_(), taus[rows].requires_grad_()
 
             drawn = context.gan(z, cases.source)
-            images = (drawn + self.eps_attack * tau.tanh()).clamp(0, 1)
+            images = clipped(drawn + self.eps_attack * tau.tanh())
             logits, doubted = context.victim(images), None
             drift = ((z - starts[rows]) ** 2 - self.eps**2).relu().mean(1).sum()
             loss = cases.loss(logits) + self.lambda1 * drift

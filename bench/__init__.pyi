@@ -33,7 +33,12 @@ from .models.clip import Clip as Clip
 from .models.diffusion import Diffusion as Diffusion, to_image as to_image, to_sample as to_sample
 from .models.files import download_url as download_url
 from .models.gan import GAN_LATENT as GAN_LATENT
-from .models.tensors import rounded as rounded, to_floats as to_floats, to_pixels as to_pixels
+from .models.tensors import (
+    clipped as clipped,
+    rounded as rounded,
+    to_floats as to_floats,
+    to_pixels as to_pixels,
+)
 from .models.unet import Features as Features
 from .plugins.choice import Keyed as Keyed
 from .records import (

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from bench import Context, Decision, Defended
+from bench import Context, Decision, Defended, clipped
 
 from .randomised import Randomised
 
@@ -34,4 +34,4 @@ class Smoothing(Randomised):
 
     def stand_in(self, classifier: Defended, context: Context) -> Defended:
         """One voter. Votes have no gradient, and the harness averages over several draws."""
-        return lambda x: classifier((x + self.sigma * context.randn(x, 1)[0]).clamp(0, 1))
+        return lambda x: classifier(clipped(x + self.sigma * context.randn(x, 1)[0]))

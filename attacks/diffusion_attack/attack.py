@@ -21,6 +21,7 @@ from bench import (
     Task,
     Terms,
     UnsupportedError,
+    clipped,
     read_image,
     to_floats,
 )
@@ -163,7 +164,7 @@ class DiffusionAttack(Attack):
         optimizers = [torch.optim.LBFGS([p], lr=1, max_iter=1, history_size=10) for p in pixels]
         for step in range(self.style_steps):
             context.report(_FIRST_STAGE * (step + 1) / self.style_steps)
-            images = torch.where(cases.mask, torch.stack(pixels).clamp(0, 1), cases.clean)
+            images = torch.where(cases.mask, clipped(torch.stack(pixels)), cases.clean)
             losses = objective(images, list(range(len(cases))))
             gradients = torch.autograd.grad(losses.sum(), pixels)
             for p, optimizer, loss, gradient in zip(

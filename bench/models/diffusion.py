@@ -17,6 +17,7 @@ from .anchor import Anchor, Memo
 from .device import with_unit_gradients
 from .latent import LatentModel
 from .lead_in import LeadIn
+from .tensors import clipped
 from .unet import Features, SplitUnet
 
 FINISHED = -1
@@ -116,7 +117,7 @@ class Diffusion:
             origin, x = self._sample_of(anchor), x - self.anchored_sample(t)
             noise = noise - anchor.noise
         predicted = origin + (x - sqrt(1 - self.alphas[t]) * noise) / sqrt(self.alphas[t])
-        return predicted.clamp(-1, 1) if self.clip else predicted
+        return clipped(predicted, lowest=-1) if self.clip else predicted
 
     def beta(self, t: int) -> float:
         """The variance that the forward process adds over the step from t."""
@@ -214,7 +215,7 @@ class Diffusion:
 
 
 def to_image(sample: Tensor) -> Tensor:
-    return ((sample + 1) / 2).clamp(0, 1)
+    return clipped((sample + 1) / 2)
 
 
 def to_sample(image: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..data.images import Pixels, read_image
@@ -21,6 +22,14 @@ def to_pixels(images: Tensor) -> Pixels:
 def rounded(images: Tensor) -> Tensor:
     """The images as they would be stored."""
     return _levels(images) / 255
+
+
+def clipped(images: Tensor, lowest: float = 0) -> Tensor:
+    """Clamps up to 1, and passes no gradient through a pixel that is at or beyond a limit.
+
+    Whether `clamp` passes one exactly at a limit depends on torch's version.
+    """
+    return F.hardtanh(images, lowest, 1)
 
 
 def _levels(images: Tensor) -> Tensor:

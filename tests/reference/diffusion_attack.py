@@ -46,7 +46,7 @@ def attack(extractor, victim, cases, styles, p):
     xs = [each.clone().requires_grad_() for each in clean]
     optimizers = [torch.optim.LBFGS([x], lr=1, max_iter=1, history_size=10) for x in xs]
     for _ in range(p.style_steps):
-        losses = naturalness(mask * torch.stack(xs).clamp(0, 1) + ~mask * clean)
+        losses = naturalness(mask * F.hardtanh(torch.stack(xs), 0, 1) + ~mask * clean)
         losses.sum().backward()
         for optimizer, loss in zip(optimizers, losses.tolist(), strict=True):
             optimizer.step(lambda loss=loss: loss)

@@ -25,7 +25,7 @@ class Ddim:
 
     def predicted(self, x, noise, t):
         predicted = (x - sqrt(1 - self.alphas[t]) * noise) / sqrt(self.alphas[t])
-        return predicted.clamp(-1, 1) if self.clip else predicted
+        return F.hardtanh(predicted) if self.clip else predicted
 
     def step(self, predicted, noise, t, z=None):
         then, variance = self.alphas_at(t)[1], 0 if z is None else self.variance(t)
@@ -43,7 +43,7 @@ class Ddim:
 
 
 def image(sample):
-    return ((sample + 1) / 2).clamp(0, 1)
+    return F.hardtanh((sample + 1) / 2, 0, 1)
 
 
 def randn(cases, *shape):
